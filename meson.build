@@ -1,0 +1,36 @@
+project('krylith', 'c',
+  version: '0.1.0',
+  license: 'BSD-3-Clause',
+  meson_version: '>=1.0.0',
+  default_options: ['c_std=c11', 'buildtype=release', 'b_ndebug=if-release', 'warning_level=2'],
+)
+
+cc = meson.get_compiler('c')
+add_project_arguments('-D_POSIX_C_SOURCE=200809L', language: 'c')
+public_include = include_directories('include')
+private_include = include_directories('src')
+math_dep = cc.find_library('m', required: false)
+
+# Defines have_cuda, cudart_dep, library_objects and library_deps.
+subdir('src')
+
+krylith_shared = shared_library('krylith',
+  link_whole: library_objects,
+  dependencies: library_deps,
+  link_args: cc.get_supported_link_arguments('-Wl,--exclude-libs,libcudart_static.a'),
+  link_language: 'c',
+  version: meson.project_version(),
+  soversion: '0',
+  install: true,
+)
+krylith_static = static_library('krylith',
+  link_whole: library_objects,
+  dependencies: library_deps,
+  install: true,
+)
+krylith_dep = declare_dependency(link_with: krylith_shared, include_directories: public_include)
+krylith_static_dep = declare_dependency(
+  link_with: krylith_static,
+  dependencies: library_deps,
+  include_directories: public_include,
+)
