@@ -34,3 +34,23 @@ krylith_static_dep = declare_dependency(
   dependencies: library_deps,
   include_directories: public_include,
 )
+
+# Defines have_command and, if so, krylith_command and io_dep.
+subdir('src/cli')
+
+if get_option('python')
+  subdir('python')
+else
+  subdir('packaging')
+endif
+
+tests_option = get_option('tests').disable_auto_if(meson.is_subproject() or get_option('python'))
+cmocka_dep = dependency('cmocka', required: tests_option)
+lapacke_dep = dependency('lapacke', required: tests_option)
+if cmocka_dep.found() and lapacke_dep.found()
+  subdir('reference')
+  subdir('tests/solve')
+  subdir('tests/kernels')
+  subdir('tests/io')
+  subdir('examples')
+endif
