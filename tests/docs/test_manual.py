@@ -1,0 +1,116 @@
+"""Runs every example in the manual.
+
+A `c` block is a whole program, a `python` block runs as it is, and a `console` block is its `$ `
+commands. Each must succeed. The blocks of a page share a scratch folder, which starts with links to
+build/, bench/ and examples/. Other blocks are only shown.
+"""
+
+import importlib.util
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from manual import PAGES, ROOT, blocks, prose
+
+BUILD = Path(os.environ.get("KRYLITH_BUILD", ROOT / "build")).resolve()
+RUN = ("c", "python", "console")
+SHOWN = ("sh", "text", "", "json", "csv", "cmake", "meson")
+EXAMPLES = [block for page in PAGES for block in blocks(page) if block.language in RUN]
+
+USES_GPU = re.compile(
+    r"""["']cuda(:\d+)?["']|--device[ =]cuda|--kernels[ =]vendor|\.cuda\(\)|import cupy|from cupy"""
+    r"|= KRYLITH_BACKEND_CUDA|<cuda_runtime|\bnsys\b"
+)
+
+
+def run(command, folder):
+    environment = os.environ | {
+        "KRYLITH_BUILD": str(BUILD),
+        "PATH": os.pathsep.join([str(BUILD), str(Path(sys.executable).parent), os.environ["PATH"]]),
+        "PYTHONPATH": os.pathsep.join([str(ROOT / "python"), os.environ.get("PYTHONPATH", "")]),
+    }
+    done = subprocess.run(
+        command,
+        cwd=folder,
+        env=environment,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        timeout=600,
+        check=False,
+    )
+    assert done.returncode == 0, f"exit status {done.returncode}\n{done.stdout}\n{done.stderr}"
+    return done.stdout
+
+
+@pytest.fixture(scope="module")
+def has_gpu(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("probe")
+    (folder / "A.mtx").write_text("%%MatrixMarket matrix array real general\n1 1\n2\n")
+    return json.loads(run(["krylith", "lsmr", "A.mtx", "--json"], folder))["device"] != "cpu"
+
+
+@pytest.fixture
+def folder(block, tmp_path_factory):
+    folder = tmp_path_factory.getbasetemp() / f"manual-{block.page.stem}"
+    if not folder.exists():
+        folder.mkdir()
+        (folder / "build").symlink_to(BUILD)
+        for name in ("bench", "examples"):
+            (folder / name).symlink_to(ROOT / name)
+    return folder
+
+
+def compile_c(block, folder):
+    (folder / "example.c").write_text(block.code)
+    flags = [f"-I{ROOT / 'include'}", f"-L{BUILD}", f"-Wl,-rpath,{BUILD}", "-lkrylith", "-lm"]
+    if "<cuda_runtime" in block.code:
+        nvcc = shutil.which("nvcc") or pytest.skip(f"{block} needs the CUDA toolkit")
+        toolkit = Path(nvcc).resolve().parents[1]
+        flags += ["-isystem", toolkit / "include", f"-L{toolkit / 'lib64'}"]
+        flags += ["-lcudart_static", "-ldl", "-lrt", "-pthread"]
+    strict = ["-std=c11", "-Wall", "-Wextra", "-Werror"]
+    run(["cc", *strict, "example.c", *flags, "-o", "example"], folder)
+
+
+def skip_unless_available(block, has_gpu):
+    if USES_GPU.search(block.code) and not has_gpu:
+        pytest.skip(f"{block} needs a GPU")
+    for module in re.findall(r"(?:import|from) (cupy|torch)", block.code):
+        if importlib.util.find_spec(module) is None:
+            pytest.skip(f"{block} needs {module}")
+    if re.search(r"\bnsys\b", block.code) and shutil.which("nsys") is None:
+        pytest.skip(f"{block} needs Nsight Systems")
+    if "KRYLITH_DATA" in block.code and not os.environ.get("KRYLITH_DATA"):
+        pytest.skip(f"{block} needs KRYLITH_DATA")
+
+
+@pytest.mark.parametrize("block", EXAMPLES, ids=str)
+def test_example(block, folder, has_gpu):
+    assert block.code.strip(), "there is nothing to run"
+    if block.language == "c":
+        compile_c(block, folder)
+    skip_unless_available(block, has_gpu)
+    commands = {
+        "c": ["./example"],
+        "python": [sys.executable, "-c", block.code],
+        "console": ["bash", "-e", "-o", "pipefail", "-x", "-c", block.code],
+    }
+    run(commands[block.language], folder)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_no_example_is_overlooked(page):
+    assert "```" not in prose(page), "a fence is not closed"
+    assert [str(block) for block in blocks(page) if block.language not in RUN + SHOWN] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_files(page):
+    targets = re.findall(r"\]\(([^):#]+)(?:#[^)]*)?\)", re.sub(r"`[^`]*`", "", prose(page)))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
