@@ -1,0 +1,79 @@
+"""The command line. `run` is the default command."""
+
+import argparse
+import importlib
+import math
+import sys
+from pathlib import Path
+
+from .problems import NAMES
+
+
+def _list(text: str) -> list[str]:
+    return [item for item in text.split(",") if item]
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser("python -m bench", description="Krylith beside its peers.")
+    commands = parser.add_subparsers(required=True)
+
+    def command(name: str, function: str, text: str, solves: bool) -> argparse.ArgumentParser:
+        sub = commands.add_parser(name, help=text, description=text)
+        sub.set_defaults(function=function)
+        if solves:
+            sub.add_argument("--problems", type=_list, help=f"separated by commas: {NAMES}")
+            sub.add_argument("--device", default="auto", help="auto, cpu or cuda[:N]")
+        return sub
+
+    add = command("run", "run.benchmark", "measure, and print the tables", True).add_argument
+    add("--quick", action="store_true", help="small problems and short timings")
+    add(
+        "--sections",
+        type=_list,
+        help="of iteration, single, setup, update, jacobi, columns, solution, preconditioned, "
+        "residual, shapes, overhead, first, shared, sweep and cpu "
+        "(default: all, or iteration and solution with --problems)",
+    )
+    add("--skip", type=_list, default=[], help="sections to leave out")
+    add("--peers", type=_list, default="scipy,cupy,products,vendor", help="%(default)s, or none")
+    add("--json", type=Path, help="the record, written after each problem")
+    add("--seconds", type=float, help="for one timing (default: 0.25)")
+    add("--cap", type=float, help="seconds for one solve to a tolerance (default: 1)")
+    add("--tolerance", type=float, default=1e-6, help="for those solves (default: %(default)s)")
+    add("--deadline", type=float, default=math.inf, help="start no problem after these seconds")
+    add("--tuning", help="forces Krylith's kernel choices")
+
+    add = command("tune", "run.tune", "time Krylith alone under several tunings", True).add_argument
+    add("--tuning", nargs="+", default=["default"], help="tuning strings, default or vendor")
+    add("--precision", type=_list, default=["double"], help="double, single or both")
+    add("--seconds", type=float, default=0.15, help="for one timing (default: %(default)s)")
+
+    text = "trace Krylith and CuPy under Nsight Systems"
+    add = command("profile", "nsight.profile", text, True).add_argument
+    add("--nsys", default="nsys", help="the path of nsys")
+    add("--iterations", type=int, default=50, help="k; solves of k and 3k iterations are traced")
+    add("--output", type=Path, default=Path("profile"), help="the folder for the timeline")
+    add("--reuse", action="store_true", help="summarise the timeline already in that folder")
+
+    text = "make tables and plots from a record; needs no GPU"
+    add = command("report", "report.report", text, False).add_argument
+    add("json", type=Path, nargs="+", help="records; a later one's rows replace an earlier one's")
+    add("--markdown", action="store_true", help="print the tables as Markdown")
+    add("--plots", type=Path, help="the folder for the plots")
+    return parser
+
+
+def main(words: list[str]) -> int:
+    if not words or (words[0].startswith("-") and words[0] not in ("-h", "--help")):
+        words = ["run", *words]
+    arguments = _parser().parse_args(words)
+    module, function = arguments.function.split(".")
+    try:  # imported late, since a report needs no library
+        return int(getattr(importlib.import_module(f"bench.{module}"), function)(arguments))
+    except (ImportError, OSError, ValueError) as error:
+        print(f"bench: {error}", file=sys.stderr)
+        return 2
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

@@ -1,0 +1,178 @@
+"""Problems by name: generated, from the shared collection, or from the user's files."""
+
+import csv
+import dataclasses
+import functools
+import importlib
+import os
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import scipy.io
+import scipy.sparse
+
+from . import generators
+from .randomness import Array, Random
+
+NAMES = (
+    "grad2d-SIDE, grad3d-SIDE, scatter-ROWS, effects-ROWS, tomo-SIDE, dense-ROWSxCOLUMNS[-col], "
+    "helm2d-SIDE, helm3d-SIDE, graph-NODES, sym-ROWS (sizes may end in k or m), dense-tall, "
+    "dense-sym, a matrix in $KRYLITH_DATA/matrices, or [METHOD:]FILE.mtx[.gz]"
+)
+_ALIASES = {"dense-tall": "dense-65536x4096", "dense-sym": "sym-16384"}
+_FAMILIES: dict[str, tuple[str, Callable[..., Any]]] = {
+    "grad2d": ("lsmr", functools.partial(generators.gradient, dimensions=2)),
+    "grad3d": ("lsmr", functools.partial(generators.gradient, dimensions=3)),
+    "scatter": ("lsmr", generators.scatter),
+    "effects": ("lsmr", generators.effects),
+    "tomo": ("lsmr", generators.tomography),
+    "helm2d": ("minres", functools.partial(generators.helmholtz, dimensions=2)),
+    "helm3d": ("minres", functools.partial(generators.helmholtz, dimensions=3)),
+    "graph": ("minres", generators.graph),
+    "sym": ("minres", generators.dense_symmetric),
+}
+_SIZE = r"([1-9]\d*[km]?)"
+
+
+class Unavailable(Exception):
+    """A measurement cannot be made here, which is no failure."""
+
+
+def to_host(array: Any) -> Any:
+    if not type(array).__module__.startswith("cupy"):
+        return array
+    return array.get() if hasattr(array, "nnz") else array.get(order="A")
+
+
+def to_device(array: Any) -> Any:
+    if scipy.sparse.issparse(array):
+        return importlib.import_module("cupyx.scipy.sparse").csr_matrix(array)
+    return importlib.import_module("cupy").asarray(array)
+
+
+@dataclasses.dataclass
+class Problem:
+    """A and b, which live in the array module `xp`."""
+
+    name: str
+    method: str
+    A: Any
+    b: Array
+    xp: Any
+    timings: dict[str, Any] = dataclasses.field(default_factory=dict)
+
+    @property
+    def sparse(self) -> bool:
+        return hasattr(self.A, "nnz")
+
+    @property
+    def entries(self) -> int:
+        return int(self.A.nnz if self.sparse else self.A.size)
+
+    @functools.cached_property
+    def host(self) -> tuple[Any, Array]:
+        return to_host(self.A), to_host(self.b)
+
+    @functools.cached_property
+    def device(self) -> tuple[Any, Array]:
+        return (to_device(self.A), to_device(self.b)) if self.xp is np else (self.A, self.b)
+
+    def describe(self) -> dict[str, Any]:
+        """Sizes. The floor is the traffic of a perfectly fused iteration on plain CSR."""
+        (m, n), entries, size = self.A.shape, self.entries, self.b.itemsize
+        if not self.sparse:
+            matrix = size * entries
+            floor = matrix // 2 if self.method == "minres" else matrix
+        else:
+            matrix = (size + 4) * entries + 4 * (m + 1)
+            if self.method == "minres":
+                floor = (size + 4) * entries + (12 * size + 4) * n
+            else:
+                floor = 2 * (size + 4) * entries + (3 * size + 4) * m + (9 * size + 4) * n
+        return {
+            "method": self.method,
+            "rows": m,
+            "columns": n,
+            "entries": entries,
+            "sparse": self.sparse,
+            "scalar_bytes": size,
+            "matrix_bytes": matrix,
+            "floor_bytes": floor,
+        }
+
+    def _norm(self, vector: Array) -> float:
+        return float(abs(self.xp.vdot(vector, vector).item()) ** 0.5)
+
+    def residuals(self, x: Array) -> dict[str, float]:
+        """The true ‖r‖/‖b‖ and, for least squares, ‖Aᴴr‖/‖Aᴴb‖."""
+        x = to_host(x) if self.xp is np else self.xp.asarray(x)
+        r = self.b - self.A @ x
+        found = {"residual": self._norm(r) / (self._norm(self.b) or 1)}
+        if self.method != "minres":
+            normal = [self._norm(self.A.T @ vector.conj()) for vector in (r, self.b)]
+            found["normal_residual"] = normal[0] / (normal[1] or 1)
+        return found
+
+
+def _size(text: str) -> int:
+    return int(text.replace("k", "000").replace("m", "000000"))
+
+
+def _generator(name: str) -> tuple[str, Callable[[Random], Any]] | None:
+    name = _ALIASES.get(name, name)
+    if shape := re.fullmatch(f"dense-{_SIZE}x{_SIZE}(-col)?", name):
+        m, n, by_column = _size(shape[1]), _size(shape[2]), bool(shape[3])
+        return "lsmr", lambda random: generators.dense(random, m, n, by_column)
+    if (match := re.fullmatch(rf"(\w+)-{_SIZE}", name)) and match[1] in _FAMILIES:
+        method, generate = _FAMILIES[match[1]]
+        size = _size(match[2])
+        return method, lambda random: generate(random, size)
+    return None
+
+
+def _collection() -> Path:
+    return Path(os.environ["KRYLITH_DATA"]) / "matrices"
+
+
+def shared_methods() -> dict[str, str]:
+    """The method for each matrix of the shared collection; empty without $KRYLITH_DATA."""
+    if not os.environ.get("KRYLITH_DATA"):
+        return {}
+    with (_collection() / "index.csv").open(encoding="utf-8") as index:
+        return {row["name"]: row["method"] for row in csv.DictReader(index)}
+
+
+def _read(name: str, path: Path, method: str | None) -> Problem:
+    """b is NAME_b.mtx beside the matrix or, without that, A (sin 1, ..., sin n)."""
+    A = scipy.io.mmread(path)
+    A = scipy.sparse.csr_matrix(A) if scipy.sparse.issparse(A) else A
+    beside = path.with_name(path.name.replace(".mtx", "_b.mtx"))
+    if beside != path and beside.exists():
+        b = scipy.io.mmread(beside)
+        b = (b.toarray() if scipy.sparse.issparse(b) else b).ravel()
+    else:
+        b = A @ np.sin(np.arange(1, A.shape[1] + 1))
+    dtype = np.result_type(A.dtype, b.dtype, float)
+    if method is None:
+        hermitian = A.shape[0] == A.shape[1] and (A.conj().T != A).sum() == 0
+        method = "minres" if hermitian else "lsmr"
+    return Problem(name, method, A.astype(dtype), b.astype(dtype), np)
+
+
+def load(name: str, xp: Any) -> Problem:
+    """Generated problems are made in `xp`; files are read on the host."""
+    if generator := _generator(name):
+        method, generate = generator
+        A = generate(Random(xp, seed=1))
+        return Problem(name, method, A, Random(xp, seed=2).normal(A.shape[0]), xp)
+    if name in (methods := shared_methods()):
+        return _read(name, _collection() / f"{name}.mtx.gz", methods[name])
+    chosen, _, path = name.partition(":")
+    if chosen in ("lsmr", "minres"):
+        return _read(name, Path(path), chosen)
+    if Path(name).is_file():
+        return _read(name, Path(name), None)
+    raise ValueError(f"no problem or file is called {name!r}; the names are {NAMES}")

@@ -1,0 +1,61 @@
+"""The measurements. Each takes the harness and one problem, and fills one row of the record."""
+
+from collections.abc import Callable
+from typing import NamedTuple, TypeAlias
+
+from .. import problems
+from ..harness import Harness, Row
+from ..problems import Problem
+from ..targets import ITERATION, LARGE
+from . import calls, features, iteration, solution
+
+Measure: TypeAlias = Callable[[Harness, Problem, Row], None]
+
+
+class Section(NamedTuple):
+    measure: Measure
+    full: list[str]
+    quick: list[str]
+
+
+def _sweep(most: float, steps_a_decade: int) -> list[str]:
+    """Grids of 10 to 10^most entries: 4 a node for the gradient, 5 for its Gram matrix."""
+    sizes = [10 ** (step / steps_a_decade) for step in range(int(most * steps_a_decade) + 1)]
+    names = (
+        f"{family}-{round((entries / each) ** 0.5 + 0.45)}"
+        for family, each in (("grad2d", 4), ("helm2d", 5))
+        for entries in sizes[steps_a_decade:]
+    )
+    return list(dict.fromkeys(names))
+
+
+def catalogue() -> dict[str, Section]:
+    """The sections, each with its problems in a full and in a quick run."""
+    shared = list(problems.shared_methods())
+    regression = [name for name in shared if name == "insteval_fe"]
+    small = ["grad2d-32", "helm2d-48"]
+    medium = ["scatter-100k", "helm3d-50"]
+    quick = [*small, "scatter-5k", "effects-10k", "tomo-32", "graph-2k", "dense-512x64", "sym-200"]
+    for_cpu = ["grad3d-64", "effects-500k", "tomo-128", "graph-100k", "dense-8192x1024", "sym-3k"]
+    shapes = ["65536x4096-col", "4096x65536", "4096x65536-col", "10mx20", "10mx20-col"]
+    return {
+        "iteration": Section(iteration.against_peers, list(ITERATION), quick),
+        "single": Section(iteration.single_precision, LARGE, small),
+        "setup": Section(features.setup_and_memory, list(ITERATION), small),
+        "update": Section(features.update, LARGE[:5], small),
+        "jacobi": Section(features.jacobi_cost, list(ITERATION), small),
+        "columns": Section(features.many_columns, ["grad2d-32", "tomo-512", "dense-tall"], small),
+        "solution": Section(solution.to_solution, list(ITERATION), small),
+        "preconditioned": Section(
+            solution.with_jacobi, ["effects-10m", *regression], ["effects-10k"]
+        ),
+        "residual": Section(solution.residual_curves, medium, small),
+        "shapes": Section(
+            iteration.against_vendor, [f"dense-{shape}" for shape in shapes], ["dense-64x512-col"]
+        ),
+        "overhead": Section(calls.python_overhead, small[:1], small[:1]),
+        "first": Section(calls.first_call, small[:1], small[:1]),
+        "shared": Section(solution.from_host, shared, shared[1:2]),
+        "sweep": Section(iteration.sweep, _sweep(8, 3), _sweep(4, 1)),
+        "cpu": Section(iteration.cpu_back_end, [*small, *medium, *for_cpu], small),
+    }

@@ -1,0 +1,83 @@
+"""The time of one iteration."""
+
+import contextlib
+import importlib
+import math
+from typing import Any
+
+import numpy as np
+
+from .. import peers, timing
+from ..harness import Harness, Row, fixed
+from ..problems import Problem, to_host
+
+# Below this, launching a bare product from Python takes longer than the product.
+_PRODUCTS_FROM_ENTRIES = 1e7
+_SCIPY_SWEEP_ENTRIES = 2e7
+# Few enough that rounding has not yet taken two correct solvers apart.
+_COMPARED_ITERATIONS = 9
+
+
+def _disagreement(harness: Harness, problem: Problem) -> float:
+    """‖x - SciPy's x‖ / ‖SciPy's x‖ after the same iterations."""
+    run = harness.pace(problem, "scipy")
+    theirs, count = run.x, run.run_iterations
+    if count > _COMPARED_ITERATIONS:
+        theirs, count = peers.iterate("scipy", problem)(_COMPARED_ITERATIONS)
+    with harness.iterate(problem, "krylith") as iterate:
+        ours = to_host(iterate(count)[0])
+    return float(np.linalg.norm(ours - theirs) / np.linalg.norm(theirs))
+
+
+def against_peers(harness: Harness, problem: Problem, row: Row) -> None:
+    products = ["products"] if problem.entries >= _PRODUCTS_FROM_ENTRIES else []
+    row |= harness.paces(problem, ["krylith", "vendor", *products, "cupy", "scipy"])
+    if "krylith" in row and "scipy" in row:
+        row["disagreement"] = _disagreement(harness, problem)
+        if not row["disagreement"] < 1e-6:
+            raise ArithmeticError(f"x differs from SciPy's by {row['disagreement']:.1e}")
+
+
+def against_vendor(harness: Harness, problem: Problem, row: Row) -> None:
+    row |= harness.paces(problem, ["krylith", "vendor", "products"])
+
+
+def pace_in(harness: Harness, problem: Problem, **options: Any) -> float:
+    """Seconds an iteration for a solver made with `options`."""
+    with harness.solver(problem, **options) as solver:
+        b = harness.arrays(problem)[1].astype(solver.dtype)
+        return timing.pace(fixed(solver, b), harness.settings.seconds).seconds
+
+
+def single_precision(harness: Harness, problem: Problem, row: Row) -> None:
+    row["double"] = harness.pace(problem).seconds
+    row["single"] = pace_in(harness, problem, precision="single")
+
+
+def sweep(harness: Harness, problem: Problem, row: Row) -> None:
+    """Krylith at every size, and its slower peers near each power of ten."""
+    solvers = ["krylith"]
+    decades = math.log10(problem.entries)
+    if abs(decades - round(decades)) < 0.15:
+        solvers += ["cupy", "scipy"] if problem.entries < _SCIPY_SWEEP_ENTRIES else ["cupy"]
+    row |= harness.paces(problem, solvers, share=0.3)
+
+
+def _blas_threads(count: int) -> Any:
+    try:
+        return importlib.import_module("threadpoolctl").threadpool_limits(count, "blas")
+    except ImportError:
+        return contextlib.nullcontext()
+
+
+def cpu_back_end(harness: Harness, problem: Problem, row: Row) -> None:
+    """With threadpoolctl, SciPy's BLAS gets the same number of threads."""
+    A, b = problem.host
+    seconds = harness.settings.seconds / 2
+    for threads in (1, 2):
+        with _blas_threads(threads):
+            with harness.solver(problem, A, device="cpu", threads=threads) as solver:
+                row[f"krylith_{threads}"] = timing.pace(fixed(solver, b), seconds).seconds
+            if "scipy" in harness.peers:
+                scipy = peers.iterate("scipy", problem)
+                row[f"scipy_{threads}"] = timing.pace(scipy, seconds).seconds

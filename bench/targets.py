@@ -1,0 +1,41 @@
+"""The speed that the project aims for, on an H100."""
+
+from typing import NamedTuple
+
+
+class Target(NamedTuple):
+    """Limits on an iteration's time, in µs or as multiples of the "floor" or the "products"."""
+
+    unit: str
+    first_step: float
+    target: float
+
+
+ITERATION = {
+    "grad2d-32": Target("µs", 12, 5),
+    "helm2d-48": Target("µs", 10, 4),
+    "scatter-100k": Target("µs", 45, 21),
+    "helm3d-50": Target("µs", 20, 10),
+    "grad3d-200": Target("floor", 1.3, 1.0),
+    "helm3d-200": Target("floor", 1.3, 1.0),
+    "tomo-512": Target("floor", 1.3, 1.0),
+    "effects-10m": Target("products", 1.4, 0.9),
+    "graph-2m": Target("products", 1.7, 1.1),
+    "dense-tall": Target("products", 1.1, 0.55),
+    "dense-sym": Target("products", 1.1, 0.6),
+}
+LARGE = [name for name, target in ITERATION.items() if target.unit != "µs"]
+
+SINGLE_OVER_DOUBLE = dict.fromkeys(LARGE, 0.7) | {"effects-10m": 0.85, "graph-2m": 0.85}
+SETUP_ITERATIONS = dict.fromkeys(LARGE[:5], 30)
+UPDATE_ITERATIONS = dict.fromkeys(LARGE[:5], 5)
+JACOBI_OVER_PLAIN = 1.15
+COLUMNS = {"grad2d-32": 128}  # 16 elsewhere
+COLUMNS_SPEEDUP = {"grad2d-32": 50, "tomo-512": 3}
+COLUMNS_OVER_GEMM = 1.25
+SHARED_OVER_CUPY = 20
+CPU_OVER_SCIPY = 1.5  # two threads, sparse
+OVERHEAD_SECONDS = 50e-6
+MEMORY_OVER_CSR = {"lsmr": 2.2, "minres": 1.2}
+MEMORY_VECTORS = 10
+UPDATABLE_BYTES_AN_ENTRY = 8

@@ -1,0 +1,69 @@
+"""Wall-clock measurement, sized by time rather than by counts."""
+
+import dataclasses
+import statistics
+import time
+from collections.abc import Callable
+from typing import Any, TypeAlias, TypeVar
+
+from .problems import Unavailable
+
+T = TypeVar("T")
+
+# Runs up to the given number of iterations to completion; returns x and how many it ran.
+Iterate: TypeAlias = Callable[[int], tuple[Any, int]]
+
+
+def timed(function: Callable[..., T], *arguments: Any, **keywords: Any) -> tuple[float, T]:
+    start = time.perf_counter()
+    value = function(*arguments, **keywords)
+    return time.perf_counter() - start, value
+
+
+def median_seconds(function: Callable[[], object], seconds: float, most: int = 9) -> float:
+    """Repeats for about `seconds`, and at least once."""
+    times = [timed(function)[0]]
+    while len(times) < most and sum(times) + times[-1] < seconds:
+        times.append(timed(function)[0])
+    return statistics.median(times)
+
+
+@dataclasses.dataclass
+class Pace:
+    """The time of one iteration, and the longest run that went into it."""
+
+    seconds: float
+    run_iterations: int
+    run_seconds: float
+    x: Any
+
+
+def pace(iterate: Iterate, seconds: float, warm_up: bool = True) -> Pace:
+    """The median of (T(3k) - T(k)) / 2k, in about `seconds`.
+
+    Without `warm_up`, for the slowest peer, one pair of runs may be all that there is time for.
+    """
+    if warm_up:
+        iterate(3)
+    deadline = time.perf_counter() + seconds
+    k, goal = 1, seconds / 8
+    while True:
+        long, (x, done) = timed(iterate, 3 * k)
+        if done < 3 * k:  # the solver finished, so stay below that count
+            if done < 3:
+                raise Unavailable(f"it ends after {done} iterations, too few to time")
+            k, goal = done // 3, 0.0
+        elif long >= 0.7 * goal:
+            break
+        else:
+            k = max(k + 1, int(k * min(goal / long, 10)))
+    longs, shorts = [long], [timed(iterate, k)[0]]
+    while len(longs) < 25 and (
+        time.perf_counter() + longs[-1] + shorts[-1] < deadline or (warm_up and len(longs) < 3)
+    ):
+        longs.append(timed(iterate, 3 * k)[0])
+        shorts.append(timed(iterate, k)[0])
+    difference = statistics.median(a - b for a, b in zip(longs, shorts, strict=True))
+    if difference <= 0:
+        raise Unavailable(f"{3 * k} iterations took no longer than {k}: the machine is too busy")
+    return Pace(difference / (2 * k), 3 * k, statistics.median(longs), x)

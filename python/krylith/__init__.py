@@ -1,0 +1,32 @@
+"""LSMR, LSQR and MINRES on NVIDIA GPUs and on the CPU, for NumPy, SciPy, CuPy and PyTorch.
+
+    result = krylith.lsmr(A, b, damp=0.1)        # also lsqr and minres
+    solver = krylith.Solver("lsmr", A)           # set up once
+    result = solver.solve(b, max_iterations=50)
+
+`krylith.scipy` has the same methods with SciPy's signatures.
+"""
+
+from . import scipy as scipy
+from ._context import release_cache
+from ._library import has_cuda, lib
+from ._methods import lsmr, lsqr, minres
+from ._operators import Operator
+from ._result import Progress, Result
+from ._solver import Memory, Solver
+
+__version__: str = lib.krylith_version().decode()
+del lib
+
+__all__ = [
+    "Memory",
+    "Operator",
+    "Progress",
+    "Result",
+    "Solver",
+    "has_cuda",
+    "lsmr",
+    "lsqr",
+    "minres",
+    "release_cache",
+]

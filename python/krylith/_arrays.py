@@ -1,0 +1,94 @@
+"""Scalar types, and the layout of dense arrays as the library wants it described."""
+
+import ctypes
+from typing import Any
+
+import numpy as np
+
+from . import _abi
+from ._kinds import Array, DType, Kind, kind_of
+from ._library import choose
+
+_VECTORS_SIZE = ctypes.sizeof(_abi.Vectors)
+
+
+def check_numeric(name: str, dtype: DType) -> DType:
+    if dtype.kind not in "biufc":
+        raise TypeError(f"{name} must be a dense array of numbers, but its dtype is {dtype}")
+    return dtype
+
+
+def dtype_of(name: str, value: Any) -> DType:
+    kind = kind_of(value)
+    return check_numeric(name, kind.dtype(kind.adopt(value)))
+
+
+def scalar_type(dtypes: list[DType], precision: str | None = None) -> DType:
+    """The library's type for arrays of `dtypes`: NumPy's promotion, with integers as double."""
+    common = np.result_type(*dtypes)
+    real_bytes = common.itemsize // (2 if common.kind == "c" else 1)
+    if precision is not None:
+        real_bytes = choose("precision", precision, {"single": 4, "double": 8})
+    elif common.kind not in "fc":
+        real_bytes = 8
+    elif real_bytes > 8:
+        raise TypeError(f"{common} is not supported: pass precision='double' to round it")
+    real_bytes = max(real_bytes, 4)
+    return np.dtype(f"c{2 * real_bytes}" if common.kind == "c" else f"f{real_bytes}")
+
+
+def real_type(dtype: DType) -> DType:
+    return np.dtype(dtype.char.lower())
+
+
+def convert(name: str, kind: Kind, value: Any, dtype: DType) -> Array:
+    """`value` as an array of `dtype`. An imaginary part is never dropped."""
+    array = kind.adopt(value)
+    given = kind.dtype(array)
+    if given != dtype and check_numeric(name, given).kind == "c" and dtype.kind != "c":
+        raise TypeError(
+            f"{name} is complex, but must be real here"
+            " (a Solver for a real A takes complex vectors if it is made with dtype=complex)"
+        )
+    return kind.cast(array, dtype)
+
+
+def layout(kind: Kind, array: Array) -> tuple[Array, int, int]:
+    """A 2-D array, its order and its leading dimension; copied only if it has neither order."""
+    rows, columns = array.shape
+    down, across = kind.strides(array)
+    if down == 1 and columns == 1:
+        return array, _abi.COLUMN_MAJOR, 0
+    if down == 1 and across >= rows:
+        return array, _abi.COLUMN_MAJOR, across
+    if across == 1 and down >= columns:
+        return array, _abi.ROW_MAJOR, down
+    return kind.packed(array), _abi.ROW_MAJOR, 0
+
+
+def in_order(kind: Kind, array: Array, order: int) -> Array:
+    """A 2-D array packed in the given order."""
+    return kind.packed(array) if order == _abi.ROW_MAJOR else kind.packed(array.T).T
+
+
+def empty_like(kind: Kind, other: Array, order: int, rows: int, dtype: DType) -> Array:
+    """An array of `rows` rows, with the columns of `other`."""
+    if other.ndim == 1:
+        return kind.empty((rows,), dtype)
+    if order == _abi.ROW_MAJOR:
+        return kind.empty((rows, other.shape[1]), dtype)
+    return kind.empty((other.shape[1], rows), dtype).T
+
+
+def describe(name: str, kind: Kind, array: Array) -> tuple[Array, _abi.Vectors]:
+    """A krylith_vectors, and the array that it points into."""
+    if array.ndim == 1:
+        array, order, ld, columns = kind.packed(array), _abi.COLUMN_MAJOR, 0, 1
+    elif array.ndim == 2:
+        array, order, ld = layout(kind, array)
+        columns = array.shape[1]
+    else:
+        raise ValueError(f"{name} must have 1 or 2 dimensions, but has shape {tuple(array.shape)}")
+    return array, _abi.Vectors(
+        _VECTORS_SIZE, kind.pointer(array), array.shape[0], columns, ld, order, kind.memory
+    )

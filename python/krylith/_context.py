@@ -1,0 +1,107 @@
+"""Contexts, and the pool that spares each new solver the milliseconds of making one.
+
+A context serves one thread at a time and may not be re-entered from a callback, so each solver
+takes one for itself and gives it back when it is closed.
+"""
+
+import ctypes
+import operator
+import os
+import re
+from typing import NamedTuple
+
+from . import _abi
+from ._library import choose, exception, lib
+
+_MOST_IDLE = 8
+
+
+class Settings(NamedTuple):
+    """All that a context is made from, so that equal settings can share a pool."""
+
+    backend: int
+    device: int
+    kernels: int
+    threads: int
+    tuning: str
+
+    @classmethod
+    def parse(cls, device: object, kernels: str, threads: int, tuning: str | None) -> "Settings":
+        match = re.fullmatch(r"(auto|cpu)|cuda(?::(\d{1,9}))?", str(device))
+        if not match:
+            raise ValueError(f"device is {device!r}, but must be 'auto', 'cpu', 'cuda' or 'cuda:N'")
+        if not 0 <= operator.index(threads) < 2**31:
+            raise ValueError(f"threads is {threads}, but must be positive, or 0 for the default")
+        return cls(
+            _abi.BACKENDS[match[1] or "cuda"],
+            int(match[2] or 0),
+            choose("kernels", kernels, _abi.KERNELS),
+            threads,
+            os.environ.get("KRYLITH_TUNING", "") if tuning is None else tuning,
+        )
+
+
+def device_name(number: int) -> str:
+    return "cpu" if number < 0 else f"cuda:{number}"
+
+
+class Context:
+    """A krylith_context. `device` is its GPU's number, or -1 on the CPU."""
+
+    def __init__(self, settings: Settings) -> None:
+        options = _abi.ContextOptions(
+            size=ctypes.sizeof(_abi.ContextOptions),
+            backend=settings.backend,
+            device=settings.device,
+            kernels=settings.kernels,
+            threads=settings.threads,
+            tuning=settings.tuning.encode(),
+        )
+        self.settings = settings
+        self.handle = ctypes.c_void_p()
+        error = _abi.Error()
+        if status := lib.krylith_context_create(options, self.handle, error):
+            raise exception(status, error.text)
+        self.device: int = self.info().device
+
+    def check(self, status: int) -> None:
+        if status:
+            raise exception(status, lib.krylith_context_error(self.handle))
+
+    def info(self) -> _abi.ContextInfo:
+        info = _abi.ContextInfo(ctypes.sizeof(_abi.ContextInfo))
+        self.check(lib.krylith_context_get_info(self.handle, info))
+        return info
+
+
+# No lock: the garbage collector may give a context back at any moment, even inside take(), and
+# list.append and list.pop are atomic.
+_idle: dict[Settings, list[Context]] = {}
+os.register_at_fork(after_in_child=_idle.clear)
+
+
+def take(settings: Settings) -> Context:
+    try:
+        return _idle[settings].pop()
+    except LookupError:
+        pass
+    return Context(settings)
+
+
+def give_back(context: Context) -> None:
+    idle = _idle.setdefault(context.settings, [])
+    if len(idle) < _MOST_IDLE:
+        idle.append(context)
+    else:
+        lib.krylith_context_destroy(context.handle)
+
+
+def release_cache() -> None:
+    """Frees what closed solvers and one-shot calls keep to make the next set-up quick."""
+    for idle in list(_idle.values()):
+        while True:
+            try:
+                context = idle.pop()
+            except IndexError:
+                break
+            lib.krylith_context_destroy(context.handle)

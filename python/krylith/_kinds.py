@@ -1,0 +1,229 @@
+"""One face for NumPy, CuPy and PyTorch arrays. CuPy and PyTorch are never imported here."""
+
+import contextlib
+import functools
+import sys
+from collections.abc import Iterator
+from types import SimpleNamespace
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from . import _abi
+
+Array: TypeAlias = Any
+DType: TypeAlias = np.dtype[Any]
+
+
+class Kind:
+    """An array library on one device. This base class is NumPy."""
+
+    def __init__(self, device: int = -1) -> None:
+        self.device = device
+        self.memory = _abi.HOST if device < 0 else _abi.DEVICE
+
+    def adopt(self, value: Any) -> Array:
+        """`value` as a plain array of this kind."""
+        return np.asarray(value)
+
+    def dtype(self, array: Array) -> DType:
+        dtype: DType = array.dtype
+        return dtype
+
+    def cast(self, array: Array, dtype: DType) -> Array:
+        return array.astype(dtype, copy=not array.flags.aligned)
+
+    def packed(self, array: Array) -> Array:
+        """Row-major without gaps; copied only if it must be."""
+        return np.ascontiguousarray(array)
+
+    def copy(self, array: Array) -> Array:
+        return array.copy("K")
+
+    def empty(self, shape: tuple[int, ...], dtype: DType) -> Array:
+        return np.empty(shape, dtype)
+
+    def strides(self, array: Array) -> tuple[int, ...]:
+        """In elements; 0 where a stride is no whole number of them."""
+        size = array.itemsize
+        return tuple(0 if stride % size else stride // size for stride in array.strides)
+
+    def pointer(self, array: Array) -> int:
+        address: int = array.ctypes.data
+        return address
+
+    def view(self, interface: dict[str, Any]) -> Array:
+        """The memory that an array interface describes, without a copy."""
+        return np.asarray(SimpleNamespace(__array_interface__=interface))
+
+    def stream(self) -> int:
+        """The caller's current stream."""
+        return 0
+
+    def synchronize(self) -> None:
+        """Waits for the current stream."""
+
+    @contextlib.contextmanager
+    def working_on(self, stream: int) -> Iterator[None]:
+        """Makes this kind's device and `stream` current."""
+        yield
+
+
+class CuPyKind(Kind):
+    def __init__(self, device: int) -> None:
+        super().__init__(device)
+        self._cupy = sys.modules["cupy"]
+
+    def _current(self) -> Any:
+        # A Device remembers what to restore, so threads cannot share one.
+        return self._cupy.cuda.Device(self.device)
+
+    def adopt(self, value: Any) -> Array:
+        return value if isinstance(value, self._cupy.ndarray) else self._cupy.asarray(value)
+
+    def cast(self, array: Array, dtype: DType) -> Array:
+        if array.dtype == dtype:
+            return array
+        with self._current():
+            return array.astype(dtype)
+
+    def packed(self, array: Array) -> Array:
+        if array.flags.c_contiguous:
+            return array
+        with self._current():
+            return self._cupy.ascontiguousarray(array)
+
+    def copy(self, array: Array) -> Array:
+        with self._current():
+            return array.copy("K")
+
+    def empty(self, shape: tuple[int, ...], dtype: DType) -> Array:
+        with self._current():
+            return self._cupy.empty(shape, dtype)
+
+    def pointer(self, array: Array) -> int:
+        return int(array.data.ptr)
+
+    def view(self, interface: dict[str, Any]) -> Array:
+        return self._cupy.asarray(SimpleNamespace(__cuda_array_interface__=interface))
+
+    def stream(self) -> int:
+        return int(self._cupy.cuda.get_current_stream(self.device).ptr)
+
+    def synchronize(self) -> None:
+        with self._current():
+            self._cupy.cuda.get_current_stream().synchronize()
+
+    @contextlib.contextmanager
+    def working_on(self, stream: int) -> Iterator[None]:
+        with self._current(), self._wrap(stream):
+            yield
+
+    def _wrap(self, stream: int) -> Any:
+        cuda = self._cupy.cuda
+        if stream == self.stream():
+            return contextlib.nullcontext()
+        if stream == 0:
+            return cuda.Stream.null
+        if hasattr(cuda.Stream, "from_external"):
+            return cuda.Stream.from_external(SimpleNamespace(__cuda_stream__=lambda: (0, stream)))
+        return cuda.ExternalStream(stream)
+
+
+class TorchKind(Kind):
+    def __init__(self, device: int) -> None:
+        super().__init__(device)
+        self._torch = sys.modules["torch"]
+        self._place = self._torch.device("cpu" if device < 0 else f"cuda:{device}")
+        names = ["float32", "float64", "complex64", "complex128", "int32", "int64"]
+        names += ["bool", "uint8", "int8", "int16", "float16"]
+        self._to_torch = {np.dtype(name): getattr(self._torch, name) for name in names}
+        self._to_numpy = {theirs: ours for ours, theirs in self._to_torch.items()}
+
+    def adopt(self, value: Any) -> Array:
+        if not isinstance(value, self._torch.Tensor):
+            return self._torch.as_tensor(value, device=self._place)
+        if value.layout != self._torch.strided:
+            raise TypeError(f"expected a dense tensor, not one of layout {value.layout}")
+        if value.requires_grad:
+            value = value.detach()
+        # A lazily conjugated or negated tensor holds other numbers than it shows.
+        return value.resolve_conj().resolve_neg() if value.is_conj() or value.is_neg() else value
+
+    def dtype(self, array: Array) -> DType:
+        theirs = array.dtype
+        if theirs in self._to_numpy:
+            return self._to_numpy[theirs]
+        # What NumPy lacks, such as bfloat16, counts as a type that holds it.
+        return np.dtype("c8" if theirs.is_complex else "f4" if theirs.is_floating_point else "i8")
+
+    def cast(self, array: Array, dtype: DType) -> Array:
+        wanted = self._to_torch[dtype]
+        return array if array.dtype == wanted else array.to(wanted)
+
+    def packed(self, array: Array) -> Array:
+        return array.contiguous()
+
+    def copy(self, array: Array) -> Array:
+        return array.clone()
+
+    def empty(self, shape: tuple[int, ...], dtype: DType) -> Array:
+        return self._torch.empty(shape, dtype=self._to_torch[dtype], device=self._place)
+
+    def strides(self, array: Array) -> tuple[int, ...]:
+        return tuple(array.stride())
+
+    def pointer(self, array: Array) -> int:
+        return int(array.data_ptr())
+
+    def view(self, interface: dict[str, Any]) -> Array:
+        if self.device < 0:
+            return self._torch.from_numpy(super().view(interface))
+        foreign = SimpleNamespace(__cuda_array_interface__=interface)
+        return self._torch.as_tensor(foreign, device=self._place)
+
+    def stream(self) -> int:
+        if self.device < 0:
+            return 0
+        return int(self._torch.cuda.current_stream(self.device).cuda_stream)
+
+    def synchronize(self) -> None:
+        self._torch.cuda.current_stream(self.device).synchronize()
+
+    @contextlib.contextmanager
+    def working_on(self, stream: int) -> Iterator[None]:
+        cuda = self._torch.cuda
+        with self._torch.no_grad(), contextlib.ExitStack() as stack:
+            if self.device >= 0 and stream != self.stream():
+                default = cuda.default_stream(self.device)
+                wrapped = cuda.ExternalStream(stream, self._place) if stream else default
+                stack.enter_context(cuda.stream(wrapped))
+            yield
+
+
+NUMPY = Kind()
+_cupy_kind = functools.cache(CuPyKind)
+_torch_kind = functools.cache(TorchKind)
+
+
+def is_a(value: object, module: str, name: str) -> bool:
+    """isinstance, for a class of a module that need not be installed."""
+    cls = getattr(sys.modules.get(module), name, None)
+    return cls is not None and isinstance(value, cls)
+
+
+def current_cupy_kind() -> Kind:
+    return _cupy_kind(sys.modules["cupy"].cuda.runtime.getDevice())
+
+
+def kind_of(value: Any) -> Kind:
+    """The kind of a dense array or a tensor. Lists, numbers and the like count as NumPy's."""
+    if type(value) is np.ndarray:
+        return NUMPY
+    if is_a(value, "cupy", "ndarray"):
+        return _cupy_kind(value.device.id)
+    if is_a(value, "torch", "Tensor"):
+        if not value.is_cuda and value.device.type != "cpu":
+            raise TypeError(f"a tensor must be on the CPU or a CUDA device, not on {value.device}")
+        return _torch_kind(value.get_device())
+    return NUMPY

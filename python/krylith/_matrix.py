@@ -1,0 +1,137 @@
+"""A krylith_matrix, with the Python objects that it borrows."""
+
+import ctypes
+from typing import Any
+
+import numpy as np
+
+from . import _abi, _arrays, _inputs, _operators
+from ._call import Call
+from ._context import Context
+from ._kinds import NUMPY, Array, DType, kind_of
+from ._library import choose, lib
+
+
+class Current:
+    """The call in progress, for callbacks. They hold this, not the matrix, which would then
+    be in a cycle and wait for the garbage collector."""
+
+    call: Call | None = None
+
+    def __call__(self) -> Call:
+        assert self.call is not None
+        return self.call
+
+
+class Matrix:
+    def __init__(self, context: Context, parts: _inputs.Parts, dtype: DType) -> None:
+        self.context = context
+        self.handle = ctypes.c_void_p()
+        self.shape = parts.shape
+        self.dtype = dtype
+        self.current = Current()
+        self._order: int | None = None
+        self._values_shape: tuple[int, ...] | None = None
+        self._borrowed: Any = None
+
+    def create(
+        self, parts: _inputs.Parts, triangle: str | None, updatable: bool, copy: bool, adjoint: bool
+    ) -> None:
+        if updatable and parts.converted:
+            raise ValueError("an updatable sparse matrix must be CSR, CSC or COO: use A.tocsr()")
+        desc = _abi.MatrixDesc(
+            size=ctypes.sizeof(_abi.MatrixDesc),
+            format=_abi.FORMATS[parts.format],
+            type=_abi.TYPES[self.dtype],
+            rows=self.shape[0],
+            columns=self.shape[1],
+            triangle=choose("triangle", triangle, _abi.TRIANGLES),
+            updatable=bool(updatable),
+        )
+        call = Call(self.context, parts.kind or NUMPY)
+        if parts.format == "operator":
+            self._describe_operator(desc, parts, adjoint)
+        elif parts.format == "dense":
+            self._describe_dense(desc, call, parts.values, copy)
+        else:
+            self._describe_sparse(desc, call, parts)
+        self.run(call, lib.krylith_matrix_create, self.context.handle, desc, self.handle)
+
+    def _describe_operator(self, desc: _abi.MatrixDesc, parts: _inputs.Parts, both: bool) -> None:
+        forward, adjoint = _operators.products("A", parts.values, self.dtype, parts.kind)
+        desc.apply = forward.callback(self.current)
+        if both and adjoint is not None:
+            desc.apply_adjoint = adjoint.callback(self.current)
+        self._borrowed = desc
+
+    def _describe_dense(self, desc: _abi.MatrixDesc, call: Call, values: Array, copy: bool) -> None:
+        kind, array = call.array("A", values, self.dtype)
+        array, desc.order, desc.ld = _arrays.layout(kind, array)
+        if desc.updatable:  # new values must have the same leading dimension
+            array, desc.ld = _arrays.in_order(kind, array, desc.order), 0
+        desc.values, desc.memory, desc.ownership = (
+            call.pointer(kind, array),
+            kind.memory,
+            bool(copy),
+        )
+        self._order, self._values_shape = desc.order, self.shape
+        if kind.device == self.context.device and not copy:
+            self._borrowed = array
+
+    def _describe_sparse(self, desc: _abi.MatrixDesc, call: Call, parts: _inputs.Parts) -> None:
+        kind, values = call.array("A", parts.values, self.dtype)
+        narrow = all(kind.dtype(array) == np.int32 for array in parts.indices.values())
+        for field, array in parts.indices.items():
+            indices = kind.packed(kind.cast(array, np.dtype("i4" if narrow else "i8")))
+            setattr(desc, field, call.pointer(kind, indices))
+        desc.index_type = 0 if narrow else 1
+        desc.entries, desc.memory = len(values), kind.memory
+        desc.values = call.pointer(kind, kind.packed(values))
+        self._values_shape = (len(values),)
+
+    def run(self, call: Call, function: Any, *arguments: Any) -> None:
+        self.current.call = call
+        try:
+            call.run(function, *arguments)
+        finally:
+            self.current.call = None
+
+    def update(self, values: Any) -> None:
+        if self._values_shape is None:
+            raise ValueError("an operator has no values to update")
+        if _inputs.is_sparse(values):
+            raise TypeError("update takes the values alone, in their first order: pass A.data")
+        call = Call(self.context)
+        kind, array = call.array("values", values, self.dtype)
+        if tuple(array.shape) != self._values_shape:
+            raise ValueError(f"values has shape {tuple(array.shape)}, not {self._values_shape}")
+        order = self._order
+        array = kind.packed(array) if order is None else _arrays.in_order(kind, array, order)
+
+        def replace(pointer: int) -> int:
+            status: int = lib.krylith_matrix_update(self.handle, pointer, kind.memory)
+            # Here, so that not even Ctrl-C can part the new pointer from its array.
+            if status == 0 and self._borrowed is not None:
+                self._borrowed = array
+            return status
+
+        self.run(call, replace, call.pointer(kind, array))
+
+    def apply(self, operation: int, x: Any) -> Array:
+        call = Call(self.context, kind_of(x))
+        x, source = call.vectors("x", x, self.dtype)
+        rows = self.shape[0 if operation == _abi.FORWARD else 1]
+        y, target = call.output(x, source.order, rows, self.dtype)
+        self.run(call, lib.krylith_matrix_apply, self.handle, operation, source, target)
+        return y
+
+    def check_adjoint(self, like: Any) -> float:
+        call = Call(self.context, kind_of(like))
+        call.keep(call.kind, like)
+        mismatch = ctypes.c_double()
+        self.run(call, lib.krylith_matrix_check_adjoint, self.handle, mismatch)
+        return mismatch.value
+
+    def destroy(self) -> None:
+        lib.krylith_matrix_destroy(self.handle)
+        self._borrowed = None

@@ -1,0 +1,54 @@
+"""The one-shot calls."""
+
+from typing import Any, Unpack
+
+from . import _arrays, _inputs
+from ._kinds import kind_of
+from ._options import SetupOptions, SolveOptions
+from ._result import Result
+from ._solver import Solver, place
+
+
+class Options(SetupOptions, SolveOptions, total=False):
+    """The keywords of `lsmr`, `lsqr` and `minres`."""
+
+
+def solver_for(method: str, A: Any, b: Any, x0: Any, **setup: Any) -> Solver:
+    """A solver whose type and device suit the vectors as well as the matrix."""
+    parts = _inputs.take_apart("A", A)
+    dtypes = [_arrays.dtype_of("b", b)]
+    if parts.dtype is not None:
+        dtypes.append(parts.dtype)
+    if x0 is not None:
+        dtypes.append(_arrays.dtype_of("x0", x0))
+    dtype = _arrays.scalar_type(dtypes, setup.pop("precision", None))
+    device = place(setup.pop("device", "auto"), parts, kind_of(b))
+    return Solver(method, parts, device=device, dtype=dtype, **setup)
+
+
+def _solve_once(method: str, A: Any, b: Any, options: Any) -> Result:
+    setup = {name: options.pop(name) for name in SetupOptions.__annotations__ if name in options}
+    with solver_for(method, A, b, options.get("x0"), **setup) as solver:
+        return solver.solve(b, **options)
+
+
+def lsmr(A: Any, b: Any, **options: Unpack[Options]) -> Result:
+    """Minimises ‖Ax - b‖² + ‖damp x‖² by LSMR, for A of any shape and rank.
+
+    The keywords are those of `Solver` and `Solver.solve`. The scalar type is NumPy's promotion
+    of A, b and x0, and x is the kind of array that b is.
+    """
+    return _solve_once("lsmr", A, b, options)
+
+
+def lsqr(A: Any, b: Any, **options: Unpack[Options]) -> Result:
+    """Minimises ‖Ax - b‖² + ‖damp x‖² by LSQR. It is called as `lsmr` is."""
+    return _solve_once("lsqr", A, b, options)
+
+
+def minres(A: Any, b: Any, **options: Unpack[Options]) -> Result:
+    """Solves (A - shift I) x = b by MINRES, for symmetric or Hermitian A, definite or not.
+
+    It is called as `lsmr` is.
+    """
+    return _solve_once("minres", A, b, options)

@@ -1,0 +1,193 @@
+"""The keywords of a solve, and their translation into krylith_options."""
+
+import ctypes
+import numbers
+import operator
+from collections.abc import Callable
+from typing import Any, Literal, TypedDict
+
+import numpy as np
+
+from . import _abi, _arrays, _inputs, _operators, _result
+from ._call import Call
+from ._kinds import NUMPY, Array, DType, Kind, kind_of
+from ._library import choose
+
+_LONGEST_HISTORY = 100_000
+
+
+class SetupOptions(TypedDict, total=False):
+    """The keywords that `Solver` and the one-shot calls share. See `Solver`."""
+
+    device: str
+    precision: Literal["single", "double"] | None
+    kernels: Literal["fused", "vendor"]
+    threads: int
+    tuning: str | None
+    triangle: Literal["lower", "upper"] | None
+    check_symmetry: bool
+
+
+class SolveOptions(TypedDict, total=False):
+    """The keywords of a solve. See `Solver.solve`."""
+
+    atol: float | None
+    btol: float | None
+    rtol: float | None
+    conlim: float | None
+    max_iterations: int | None
+    fixed_iterations: int | None
+    x0: Array | None
+    damp: float | Array | None
+    damp_per_column: Array | None
+    damp_toward_x0: bool
+    shift: float | Array | None
+    shift_per_column: Array | None
+    min_length: bool
+    preconditioner: Any
+    history: bool | int
+    progress: Callable[[_result.Progress], object] | None
+    progress_interval: int | None
+    progress_x: bool
+
+
+class Translation:
+    """Fills `raw` for one solve of a matrix of `shape` into `x`."""
+
+    def __init__(
+        self,
+        call: Call,
+        raw: _abi.Options,
+        least_squares: bool,
+        shape: tuple[int, int],
+        dtype: DType,
+        x: Array,
+    ) -> None:
+        self.call, self.raw, self.least_squares = call, raw, least_squares
+        self.shape, self.dtype, self.x = shape, dtype, x
+        self.columns: int = 1 if x.ndim == 1 else x.shape[1]
+        self.history: Array | None = None
+
+    def fill(self, options: SolveOptions) -> None:
+        for name, value in options.items():
+            setter = _SETTERS.get(name)
+            if setter is None:
+                raise TypeError(f"unknown option {name!r}; a solve takes {', '.join(_SETTERS)}")
+            if value is not None and name != "history":
+                setter(self, name, value)
+        if options.get("history"):  # last, as its length follows the limit
+            self.set_history("history", options["history"])
+
+    def set_number(self, name: str, value: Any) -> None:
+        if not (
+            isinstance(value, float | numbers.Real)
+            or (getattr(value, "ndim", None) == 0 and _arrays.dtype_of(name, value).kind != "c")
+        ):
+            raise TypeError(f"{name} must be a real number, not {value!r}")
+        setattr(self.raw, name, float(value))
+
+    def set_count(self, name: str, value: Any) -> None:
+        setattr(self.raw, name, _count(name, value))
+
+    def set_flag(self, name: str, value: Any) -> None:
+        setattr(self.raw, name, bool(value))
+
+    def set_x0(self, name: str, value: Any) -> None:
+        self.raw.x0 = ctypes.pointer(self.call.vectors(name, value, self.dtype)[1])
+
+    def set_number_or_diagonal(self, name: str, value: Any) -> None:
+        if isinstance(value, list | tuple) or getattr(value, "ndim", 0) > 0:
+            pointer, self.raw.diagonal_memory = self._diagonal(name, value)
+            setattr(self.raw, f"{name}_diagonal", pointer)
+        else:
+            self.set_number(name, value)
+
+    def set_per_column(self, name: str, value: Any) -> None:
+        on_host = value if kind_of(value) is NUMPY else value.tolist()
+        array = _arrays.convert(name, NUMPY, on_host, np.dtype("f8"))
+        _check_length(name, array, self.columns, "column of b")
+        setattr(self.raw, name, self.call.pointer(NUMPY, NUMPY.packed(array)))
+
+    def _diagonal(self, name: str, value: Any) -> tuple[int, int]:
+        kind, array = self.call.array(name, value, _arrays.real_type(self.dtype))
+        _check_length(name, array, self.shape[1], "unknown")
+        return self.call.pointer(kind, kind.packed(array)), kind.memory
+
+    def set_preconditioner(self, name: str, value: Any) -> None:
+        raw, n = self.raw, self.shape[1]
+        if isinstance(value, str):
+            raw.preconditioner = choose(name, value, {"jacobi": _abi.JACOBI})
+        elif _operators.is_operator(value) or getattr(value, "ndim", 0) == 2:
+            parts = _inputs.take_apart(name, value)
+            if parts.shape != (n, n):
+                raise ValueError(f"{name} has shape {parts.shape}, not {(n, n)}")
+            if parts.format != "operator":
+                stored = parts.values if parts.format == "dense" else value
+                value = _operators.from_matrix(stored, self.dtype)
+            self._set_callbacks(value, parts.kind)
+        elif callable(value):
+            self._set_callbacks(_operators.Operator((n, n), value), None)
+        else:
+            raw.preconditioner = _abi.DIAGONAL
+            raw.preconditioner_diagonal, raw.preconditioner_memory = self._diagonal(name, value)
+
+    def _set_callbacks(self, value: Any, kind: Kind | None) -> None:
+        call, raw = self.call, self.raw
+        forward, adjoint = _operators.products("the preconditioner", value, self.dtype, kind)
+        raw.preconditioner = _abi.CALLBACK
+        raw.preconditioner_apply = forward.callback(lambda: call)
+        if self.least_squares and adjoint is not None:
+            raw.preconditioner_adjoint = adjoint.callback(lambda: call)
+
+    def set_progress(self, name: str, function: Any) -> None:
+        if not callable(function):
+            raise TypeError(f"{name} must be callable, not {function!r}")
+        call, x = self.call, self.x
+
+        def report(raw: Any) -> object:
+            return function(_result.progress_of(raw.contents, x))
+
+        self.raw.progress = _abi.ProgressFn(lambda _user, raw: call.guard(report, raw))
+
+    def set_history(self, name: str, value: Any) -> None:
+        limit = self.raw.fixed_iterations
+        if limit == _abi.UNSET:
+            limit = self.raw.max_iterations
+        if limit == _abi.UNSET:
+            limit = max(100, 20 * min(self.shape))
+        longest = _LONGEST_HISTORY if isinstance(value, bool | np.bool_) else _count(name, value)
+        self.history = np.empty((self.columns, min(limit, longest) + 1), _abi.RECORD)
+        self.raw.history = self.history.ctypes.data
+        self.raw.history_capacity = self.history.shape[1]
+
+
+def _count(name: str, value: Any) -> int:
+    try:
+        count = int(value) if isinstance(value, float) and value.is_integer() else value
+        count = operator.index(count)
+    except TypeError:
+        raise TypeError(f"{name} must be a whole number, not {value!r}") from None
+    if count < 0:
+        raise ValueError(f"{name} is {count}, but must not be negative")
+    return min(count, 2**62)
+
+
+def _check_length(name: str, array: Array, length: int, unit: str) -> None:
+    if tuple(array.shape) != (length,):
+        raise ValueError(
+            f"{name} has shape {tuple(array.shape)}, but needs one value for each {unit}: {length}"
+        )
+
+
+_SETTERS: dict[str, Callable[[Translation, str, Any], None]] = {
+    **dict.fromkeys(("atol", "btol", "rtol", "conlim"), Translation.set_number),
+    **dict.fromkeys(("max_iterations", "fixed_iterations"), Translation.set_count),
+    "x0": Translation.set_x0,
+    **dict.fromkeys(("damp", "shift"), Translation.set_number_or_diagonal),
+    **dict.fromkeys(("damp_per_column", "shift_per_column"), Translation.set_per_column),
+    **dict.fromkeys(("damp_toward_x0", "min_length", "progress_x"), Translation.set_flag),
+    "preconditioner": Translation.set_preconditioner,
+    "history": Translation.set_history,
+    "progress": Translation.set_progress,
+    "progress_interval": Translation.set_count,
+}

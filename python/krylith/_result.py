@@ -1,0 +1,124 @@
+"""What a solve reports, while it runs and at its end."""
+
+import dataclasses
+from typing import Any
+
+import numpy as np
+
+from . import _abi
+from ._context import device_name
+from ._kinds import Array
+from ._library import lib
+
+_STOPS = {code: lib.krylith_stop_name(code).decode() for code in range(1, 9)}
+
+
+@dataclasses.dataclass(slots=True, eq=False)
+class Result:
+    """The outcome of a solve. The norms are computed afresh from the x that is returned.
+
+    For a 2-D b, each field from `stop` to `condition_estimate` is a NumPy array with one element
+    a column, `history` is a list, and `column(j)` gives one column's own result.
+
+    Attributes:
+        x: The solution, as the kind of array that b was.
+        stop: "converged", "least_squares", "ill_conditioned", "stagnated", "iteration_limit",
+            "non_finite", "indefinite_preconditioner" or "interrupted".
+        solved: Whether that stop is a success.
+        residual_norm: ‖b - Ax‖, with the shift and without the damping.
+        damped_residual_norm: sqrt(‖b - Ax‖² + ‖damp x‖²).
+        normal_residual_norm: ‖Aᴴr - damp² x‖, or ‖(A - shift I) r‖ for MINRES.
+        matrix_norm: The estimate of ‖A‖ that the stopping tests used.
+        device: "cpu" or "cuda:N".
+        history: If asked for, the estimates after 0, 1, ... iterations: a NumPy array with the
+            fields "residual_norm" and "normal_residual_norm".
+    """
+
+    x: Array = dataclasses.field(repr=False)
+    stop: str | Any
+    solved: bool | Any
+    iterations: int | Any
+    restarts: int | Any
+    residual_norm: float | Any
+    damped_residual_norm: float | Any
+    normal_residual_norm: float | Any
+    solution_norm: float | Any
+    matrix_norm: float | Any
+    condition_estimate: float | Any
+    device: str
+    setup_seconds: float
+    solve_seconds: float
+    kernel_launches: int
+    host_waits: int
+    history: Any = dataclasses.field(default=None, repr=False)
+
+    def column(self, index: int) -> "Result":
+        """The result of one column of a 2-D b."""
+        if self.x.ndim != 2:
+            raise ValueError("column() needs the result of a 2-D b")
+        own = {name: getattr(self, name)[index].item() for name in _BY_COLUMN}
+        history = None if self.history is None else self.history[index]
+        return dataclasses.replace(self, x=self.x[:, index], history=history, **own)
+
+
+_FIELDS = [field.name for field in dataclasses.fields(Result)]
+_BY_COLUMN = _FIELDS[_FIELDS.index("stop") : _FIELDS.index("device")]
+
+
+@dataclasses.dataclass(slots=True, eq=False)
+class Progress:
+    """What a progress callback receives. For a 2-D b the norms are arrays, by column.
+
+    Attributes:
+        iteration: The furthest column's.
+        running: How many columns have not stopped.
+        residual_norm: The running estimate, with the damping.
+        x: With `progress_x`, the solve's own x, brought up to date: copy it to keep it.
+    """
+
+    iteration: int
+    running: int
+    residual_norm: float | Any
+    normal_residual_norm: float | Any
+    x: Array | None = dataclasses.field(repr=False)
+
+
+def _one(x: Array, raw: _abi.Result, history: Array | None) -> Result:
+    return Result(
+        x,
+        _STOPS[raw.stop],
+        bool(raw.solved),
+        raw.iterations,
+        raw.restarts,
+        raw.residual_norm,
+        raw.damped_residual_norm,
+        raw.normal_residual_norm,
+        raw.solution_norm,
+        raw.matrix_norm,
+        raw.condition_estimate,
+        device_name(raw.device),
+        raw.setup_seconds,
+        raw.solve_seconds,
+        raw.kernel_launches,
+        raw.host_waits,
+        None if history is None else history[: raw.iterations + 1].copy(),
+    )
+
+
+def collect(x: Array, raw: Any, history: Array | None) -> Result:
+    """From an array of krylith_result, and the history with one row a column."""
+    if x.ndim == 1:
+        return _one(x, raw[0], None if history is None else history[0])
+    each = [_one(x, one, None if history is None else history[j]) for j, one in enumerate(raw)]
+    fields: dict[str, Any] = {
+        name: np.array([getattr(one, name) for one in each]) for name in _BY_COLUMN
+    }
+    histories = None if history is None else [one.history for one in each]
+    return dataclasses.replace(each[0], history=histories, **fields)
+
+
+def progress_of(raw: _abi.Progress, x: Array) -> Progress:
+    records = raw.records[: raw.columns]
+    norms = [[getattr(record, name) for record in records] for name, *_ in _abi.Record._fields_]
+    residual, normal = (values[0] if x.ndim == 1 else np.array(values) for values in norms)
+    return Progress(raw.iteration, raw.running, residual, normal, x if raw.x else None)

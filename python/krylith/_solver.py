@@ -1,0 +1,251 @@
+"""The solver that is set up once and then solves many times."""
+
+import ctypes
+import threading
+import weakref
+from types import TracebackType
+from typing import Any, Literal, NamedTuple, Self, Unpack
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from . import _abi, _arrays, _context, _inputs, _result
+from ._call import Call
+from ._kinds import Array, DType, Kind, kind_of
+from ._library import choose, lib
+from ._matrix import Matrix
+from ._options import SolveOptions, Translation
+
+_RESULT_SIZE = ctypes.sizeof(_abi.Result)
+
+
+class Memory(NamedTuple):
+    """A solver's memory on its device. The last two also count earlier solvers whose place it
+    took: call `release_cache()` before making one that is to be measured."""
+
+    bytes: int
+    peak_bytes: int
+    allocations: int
+
+
+def place(device: object, parts: _inputs.Parts, vectors: Kind | None = None) -> str:
+    """Settles "auto" and "cuda" from where the arrays are, as far as that does."""
+    kinds = [kind for kind in (parts.kind, vectors) if kind is not None]
+    if str(device) in ("auto", "cuda"):
+        for kind in kinds:
+            if kind.device >= 0:
+                return _context.device_name(kind.device)
+    # A host operator would take every vector off the GPU and back.
+    return "cpu" if device == "auto" and parts.format == "operator" and kinds else str(device)
+
+
+def _destroy(solver: ctypes.c_void_p, matrix: Matrix) -> None:
+    lib.krylith_solver_destroy(solver)
+    matrix.destroy()
+    _context.give_back(matrix.context)
+
+
+class _Turn:
+    """Lets one call at a time use a solver."""
+
+    def __init__(self, finalizer: "weakref.finalize[Any, Any]") -> None:
+        self.finalizer = finalizer
+        self._lock = threading.RLock()
+        self._busy = False
+
+    def take(self, function: Any, *arguments: Any, closing: bool = False) -> Any:
+        with self._lock:
+            if self._busy:
+                raise ValueError("a solver cannot be used from inside its own callback")
+            if not (closing or self.finalizer.alive):
+                raise ValueError("the solver is closed")
+            try:
+                self._busy = True
+                return function(*arguments)
+            finally:
+                self._busy = False
+
+
+class Solver:
+    """Sets up `method` ("lsmr", "lsqr" or "minres") for the matrix A.
+
+    Its memory is freed by `close`, at the end of a `with` block, or when it is collected.
+    Threads may share a solver, and then take turns; separate solvers run at once.
+
+    Args:
+        A: A NumPy, CuPy or PyTorch array, dense or sparse; a SciPy sparse matrix; or an operator.
+        device: "cpu", "cuda" or "cuda:N". "auto" follows arrays that are on a GPU, keeps a host
+            operator on the CPU, and otherwise takes the GPU where one works.
+        precision: "single" or "double". By default A's, and double for integers.
+        dtype: The scalar type, where it is not A's: `complex` for a real A with complex vectors.
+        kernels: "vendor" has cuSPARSE and cuBLAS do the products.
+        threads: CPU threads; 0 for OpenMP's default.
+        tuning: Forces kernel choices, for profiling. Its keys are no stable interface.
+        triangle: A is the "lower" or "upper" triangle of a symmetric or Hermitian matrix.
+        check_symmetry: Whether MINRES refuses a stored matrix that is not symmetric.
+        updatable: Allows `update`.
+        copy: Copy a dense A that is already on the solver's device. Otherwise it is used in
+            place, and must not change except through `update`.
+    """
+
+    def __init__(
+        self,
+        method: Literal["lsmr", "lsqr", "minres"] | str,
+        A: Any,
+        *,
+        device: str = "auto",
+        precision: Literal["single", "double"] | None = None,
+        dtype: DTypeLike | None = None,
+        kernels: Literal["fused", "vendor"] = "fused",
+        threads: int = 0,
+        tuning: str | None = None,
+        triangle: Literal["lower", "upper"] | None = None,
+        check_symmetry: bool = True,
+        updatable: bool = False,
+        copy: bool = False,
+    ) -> None:
+        code = choose("method", method, _abi.METHODS)
+        parts = _inputs.take_apart("A", A)
+        stated = np.dtype(parts.dtype if dtype is None else dtype)
+        scalar = _arrays.scalar_type([_arrays.check_numeric("dtype", stated)], precision)
+        settings = _context.Settings.parse(place(device, parts), kernels, threads, tuning)
+        context = _context.take(settings)
+
+        self._method = method
+        self._handle = ctypes.c_void_p()
+        self._matrix = matrix = Matrix(context, parts, scalar)
+        finalizer = weakref.finalize(self, _destroy, self._handle, matrix)
+        finalizer.atexit = False  # a daemon thread may still be solving
+        self._turn = _Turn(finalizer)
+        try:
+            matrix.create(parts, triangle, updatable, copy, adjoint=method != "minres")
+            options = _abi.SolverOptions(
+                ctypes.sizeof(_abi.SolverOptions), skip_symmetry_check=not check_symmetry
+            )
+            context.check(lib.krylith_solver_create(matrix.handle, code, options, self._handle))
+        except BaseException:
+            finalizer()
+            raise
+        self._defaults = _abi.Options()
+        lib.krylith_options_init(
+            self._defaults, ctypes.sizeof(_abi.Options), code, _abi.TYPES[scalar]
+        )
+        # Entering Python ten times a second is what lets it see Ctrl-C.
+        current = matrix.current
+        self._defaults.progress = _abi.ProgressFn(lambda _user, _raw: current().error is not None)
+
+    @property
+    def method(self) -> str:
+        """The method's name."""
+        return self._method
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """A's rows and columns."""
+        return self._matrix.shape
+
+    @property
+    def dtype(self) -> DType:
+        """The scalar type of the solve. Other vectors are converted to it."""
+        return self._matrix.dtype
+
+    @property
+    def device(self) -> str:
+        """Where it solves: "cpu" or "cuda:N"."""
+        return _context.device_name(self._matrix.context.device)
+
+    @property
+    def device_name(self) -> str:
+        """The GPU's name, or "CPU"."""
+        return str(self._turn.take(self._matrix.context.info).name.decode())
+
+    @property
+    def memory(self) -> Memory:
+        """The memory held beyond the caller's arrays."""
+        info = self._turn.take(self._matrix.context.info)
+        return Memory(info.bytes, info.peak_bytes, info.allocations)
+
+    def solve(self, b: Any, **options: Unpack[SolveOptions]) -> _result.Result:
+        """Solves for b, or for each column of a 2-D b. None stands for an option's default.
+
+        Args:
+            atol, btol: Least squares stops at ‖r‖ ≤ btol ‖b‖ + atol ‖A‖ ‖x‖, or at
+                ‖Aᴴr‖ ≤ atol ‖A‖ ‖r‖. Both are 1e-8, or 1e-6 in single precision.
+            rtol, atol: MINRES stops at ‖r‖ ≤ max(rtol ‖b‖, atol). 1e-8 (1e-5 in single) and 0.
+            conlim: Least squares stops at this condition estimate; 1e8, and 0 for never.
+            max_iterations: By default max(100, 20 min(m, n)).
+            fixed_iterations: Run exactly this many, whatever the tests say.
+            x0: A starting point, shaped like x. It does not change the problem.
+            damp: Adds ‖damp x‖² to a least-squares problem: a number, or one for each unknown.
+            shift: MINRES solves with A - shift I: a number, or one for each unknown.
+            damp_per_column, shift_per_column: Instead, one number for each column of b.
+            damp_toward_x0: Penalise x - x0, as SciPy does, rather than x.
+            min_length: MINRES gives the pseudo-inverse solution where A is singular.
+            preconditioner: "jacobi", a diagonal, a matrix, an operator or a function, applied as
+                z = M r by MINRES and as x = M y by least squares. A function is its own adjoint.
+            history: True, or how many iterations to record (True records up to 100,000).
+            progress: Called with a `Progress`; a true return value stops the solve.
+            progress_interval: Iterations between those calls; by default, ten calls a second.
+            progress_x: Bring x up to date for each of them.
+        """
+        result: _result.Result = self._turn.take(self._solve, b, options)
+        return result
+
+    def _solve(self, b: Any, options: SolveOptions) -> _result.Result:
+        matrix = self._matrix
+        call = Call(matrix.context, kind_of(b))
+        b, source = call.vectors("b", b, matrix.dtype)
+        x, target = call.output(b, source.order, matrix.shape[1], matrix.dtype)
+        raw = _abi.Options.from_buffer_copy(self._defaults)
+        translation = Translation(
+            call, raw, self._method != "minres", matrix.shape, matrix.dtype, x
+        )
+        translation.fill(options)
+        results = (_abi.Result * max(source.columns, 1))()
+        results[0].size = _RESULT_SIZE
+        matrix.run(call, lib.krylith_solver_solve, self._handle, source, target, raw, results)
+        return _result.collect(x, results, translation.history)
+
+    def update(self, values: Any) -> None:
+        """Gives an `updatable` A new values: a dense array of its shape, or for a sparse A the
+        stored entries, in the order that `A.data` had when the solver was made."""
+        self._turn.take(self._matrix.update, values)
+
+    def matvec(self, x: Any) -> Array:
+        """A x, for a vector or for each column of a 2-D x."""
+        return self._turn.take(self._matrix.apply, _abi.FORWARD, x)
+
+    def rmatvec(self, x: Any) -> Array:
+        """Aᴴ x, for a vector or for each column of a 2-D x."""
+        return self._turn.take(self._matrix.apply, _abi.ADJOINT, x)
+
+    def check_adjoint(self, like: Any = None) -> float:
+        """Raises ValueError unless an operator's two products are adjoint (for MINRES: unless it
+        is its own adjoint), and returns their relative mismatch.
+
+        Args:
+            like: An array of the kind that the operator takes, if that is not NumPy's.
+        """
+        return float(self._turn.take(self._matrix.check_adjoint, like))
+
+    def close(self) -> None:
+        """Frees the solver's memory. Closing twice is fine."""
+        self._turn.take(self._turn.finalizer, closing=True)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        traceback: TracebackType | None,
+    ) -> None:
+        self.close()
+
+    def __reduce__(self) -> Any:
+        raise TypeError("a Solver holds native memory, and cannot be copied or pickled")
+
+    def __repr__(self) -> str:
+        rows, columns = self.shape
+        return f"<krylith.Solver {self.method}, {rows} x {columns} {self.dtype} on {self.device}>"
