@@ -1,0 +1,86 @@
+/* Maps that search for an entry that is not the conjugate of its mirror image. Part of maps.h. */
+
+KRY_INLINE bool kry_asymmetric(kry_number entry, kry_number mirror, double tolerance)
+{
+    return fabs(entry.re - mirror.re) > tolerance || fabs(entry.im + mirror.im) > tolerance;
+}
+
+/* Searches sorted rows. With `side` -1 or 1 it searches for a non-zero below or above the diagonal
+ * instead. For an updatable matrix it notes each value's mirror image: 0 for none, or 1 + index. */
+typedef struct kry_sparse_asymmetry_args {
+    kry_coordinates entries;
+    const int64_t *offsets;
+    const void *values;
+    kry_indices origins, mirrors;
+    krylith_type type;
+    double tolerance;
+    int32_t side;
+} kry_sparse_asymmetry_args;
+
+KRY_INLINE uint64_t kry_sparse_asymmetry(const kry_sparse_asymmetry_args *a, int64_t i,
+                                         int64_t column)
+{
+    const int32_t row = a->entries.rows[i];
+    const int32_t other = a->entries.columns[i];
+    const kry_number entry = kry_read(a->type, a->values, i);
+    if (a->side != 0)
+        return (a->side < 0 ? other < row : other > row) && kry_magnitude_bits(entry) != 0;
+
+    const int64_t end = a->offsets[other + 1];
+    const int64_t at = kry_lower_bound(a->entries.columns, a->offsets[other], end, row);
+    const bool found = at < end && a->entries.columns[at] == row;
+    kry_number mirror = {0, 0};
+    if (found)
+        mirror = kry_read(a->type, a->values, at);
+    if (a->mirrors.data)
+        kry_set_index(a->mirrors, (int64_t)(kry_index(a->origins, i) >> KRY_ORIGIN_SHIFT),
+                      found ? 1 + (kry_index(a->origins, at) >> KRY_ORIGIN_SHIFT) : 0);
+    return kry_asymmetric(entry, mirror, a->tolerance) ? a->entries.count - i : 0;
+}
+
+/* Searches an update's values, through the mirror images noted above. */
+typedef struct kry_mirror_asymmetry_args {
+    const void *values;
+    kry_indices mirrors;
+    int64_t count;
+    krylith_type type;
+    double tolerance;
+} kry_mirror_asymmetry_args;
+
+KRY_INLINE uint64_t kry_mirror_asymmetry(const kry_mirror_asymmetry_args *a, int64_t i,
+                                         int64_t column)
+{
+    const int64_t at = (int64_t)kry_index(a->mirrors, i) - 1;
+    kry_number mirror = {0, 0};
+    if (at >= 0)
+        mirror = kry_read(a->type, a->values, at);
+    return kry_asymmetric(kry_read(a->type, a->values, i), mirror, a->tolerance) ? a->count - i : 0;
+}
+
+/* Searches a dense matrix in square tiles, so that both halves are read in whole cache lines.
+ * Returns order^2 - (row order + column), of the lower entry. `side` is as above. */
+enum { KRY_SYMMETRY_TILE = 16 };
+
+typedef struct kry_dense_asymmetry_args {
+    kry_dense matrix;
+    krylith_type type;
+    double tolerance;
+    int32_t side;
+} kry_dense_asymmetry_args;
+
+KRY_INLINE uint64_t kry_dense_asymmetry(const kry_dense_asymmetry_args *a, int64_t i, int64_t band)
+{
+    const kry_dense *matrix = &a->matrix;
+    const int64_t order = matrix->rows;
+    const int64_t row = band * KRY_SYMMETRY_TILE + i % KRY_SYMMETRY_TILE;
+    const int64_t column = i / KRY_SYMMETRY_TILE;
+    if (row >= order || column > row)
+        return 0;
+    const kry_number lower = kry_read(a->type, matrix->values,
+                                      row * matrix->row_stride + column * matrix->column_stride);
+    const kry_number upper = kry_read(a->type, matrix->values,
+                                      column * matrix->row_stride + row * matrix->column_stride);
+    if (a->side != 0)
+        return column < row && kry_magnitude_bits(a->side < 0 ? lower : upper) != 0;
+    return kry_asymmetric(lower, upper, a->tolerance) ? order * order - (row * order + column) : 0;
+}

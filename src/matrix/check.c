@@ -1,0 +1,73 @@
+/* Checks a matrix's description, short of reading its arrays. */
+#include "matrix/matrix.h"
+
+static krylith_status check_sparse(krylith_context *context, const krylith_matrix_desc *desc)
+{
+    const int64_t index_size = desc->index_type == KRYLITH_INT64 ? 8 : 4;
+    KRY_REQUIRE(context, (unsigned)desc->index_type <= KRYLITH_INT64,
+                "index_type is %d, which is no krylith_index_type", (int)desc->index_type);
+    KRY_REQUIRE(context, desc->entries >= 0, "entries is %lld: it cannot be negative",
+                (long long)desc->entries);
+    if (desc->format != KRYLITH_COO)
+        KRY_TRY(kry_check_array(context, "offsets", desc->offsets, desc->memory, 1, index_size));
+    if (desc->format != KRYLITH_CSR)
+        KRY_TRY(kry_check_array(context, "row_indices", desc->row_indices, desc->memory,
+                                desc->entries, index_size));
+    if (desc->format != KRYLITH_CSC)
+        KRY_TRY(kry_check_array(context, "column_indices", desc->column_indices, desc->memory,
+                                desc->entries, index_size));
+    return KRYLITH_OK;
+}
+
+static krylith_status check_dense(krylith_context *context, krylith_matrix_desc *desc)
+{
+    KRY_REQUIRE(context, (unsigned)desc->order <= KRYLITH_ROW_MAJOR,
+                "order is %d, which is no krylith_order", (int)desc->order);
+    KRY_REQUIRE(context, (unsigned)desc->ownership <= KRYLITH_COPY,
+                "ownership is %d, which is no krylith_ownership", (int)desc->ownership);
+    const bool by_rows = desc->order == KRYLITH_ROW_MAJOR;
+    const int64_t line = by_rows ? desc->columns : desc->rows;
+    if (desc->ld == 0)
+        desc->ld = line;
+    KRY_REQUIRE(context, desc->ld >= line,
+                "the leading dimension ld is %lld, less than the %lld entries of a %s",
+                (long long)desc->ld, (long long)line, by_rows ? "row" : "column");
+    desc->entries = desc->rows * desc->columns;
+    return KRYLITH_OK;
+}
+
+static krylith_status check_operator(krylith_context *context, const krylith_matrix_desc *desc)
+{
+    KRY_REQUIRE(context, desc->apply, "an operator needs the callback apply");
+    KRY_REQUIRE(context, desc->triangle == KRYLITH_FULL, "an operator has no stored triangle");
+    KRY_REQUIRE(context, !desc->updatable,
+                "an operator has no values, so it cannot be updatable: change what its callbacks do");
+    return KRYLITH_OK;
+}
+
+/* Also fills in a dense matrix's ld and entries. */
+krylith_status kry_check_desc(krylith_context *context, krylith_matrix_desc *desc)
+{
+    const long long rows = desc->rows;
+    const long long columns = desc->columns;
+    KRY_REQUIRE(context, desc->format >= KRYLITH_CSR && desc->format <= KRYLITH_OPERATOR,
+                "format is %d, which is no krylith_format", (int)desc->format);
+    KRY_REQUIRE(context, desc->type >= KRYLITH_FLOAT && desc->type <= KRYLITH_COMPLEX_DOUBLE,
+                "type is %d, which is no krylith_type", (int)desc->type);
+    KRY_REQUIRE(context, rows >= 0 && columns >= 0,
+                "the matrix has %lld rows and %lld columns: neither can be negative", rows, columns);
+    if (rows > INT32_MAX || columns > INT32_MAX)
+        return KRY_FAIL(context, KRYLITH_ERROR_LIMIT,
+                        "the matrix has %lld rows and %lld columns: the limit is %d of each", rows,
+                        columns, INT32_MAX);
+    KRY_REQUIRE(context, (unsigned)desc->triangle <= KRYLITH_UPPER,
+                "triangle is %d, which is no krylith_triangle", (int)desc->triangle);
+    KRY_REQUIRE(context, desc->triangle == KRYLITH_FULL || rows == columns,
+                "a triangle needs a square matrix, and this one is %lld x %lld", rows, columns);
+
+    if (desc->format == KRYLITH_OPERATOR)
+        return check_operator(context, desc);
+    KRY_TRY(desc->format == KRYLITH_DENSE ? check_dense(context, desc) : check_sparse(context, desc));
+    return kry_check_array(context, "values", desc->values, desc->memory, desc->entries,
+                           KRY_SIZE_OF(KRY_REAL_TYPE(desc->type)));
+}

@@ -1,0 +1,80 @@
+/* What a back end supplies. Work is queued in order, and `wait` completes it. */
+#ifndef KRY_BACKEND_H
+#define KRY_BACKEND_H
+
+#include "kernels/maps.h"
+#include "kernels/steps.h"
+
+typedef struct kry_work kry_work;
+
+/* `lines` runs of `bytes` each, between the host and the back end or within either. */
+typedef struct kry_copy {
+    void *to;
+    const void *from;
+    size_t bytes, lines, to_pitch, from_pitch;
+} kry_copy;
+
+/* Sorts keys[0] and order[0] stably by the keys' low `bits`. The second halves are scratch; the
+ * sort may leave the result in them, and then sets `swapped`. */
+typedef struct kry_sort {
+    int32_t *keys[2];
+    kry_indices order[2];
+    int64_t count;
+    int bits;
+    bool swapped;
+} kry_sort;
+
+/* How the loop should be driven. */
+typedef struct kry_pace {
+    int64_t passes; /* to queue at a time */
+    bool ahead;     /* queue the next batch before learning how the last one ended */
+} kry_pace;
+
+typedef struct kry_backend {
+    krylith_backend kind;
+
+    /* ---- Runtime. `enter` and `leave` bracket each public call. ---- */
+    void (*close)(krylith_context *context);
+    krylith_status (*enter)(krylith_context *context, bool destroying);
+    void (*leave)(krylith_context *context);
+    void (*mark)(const char *range); /* opens a profiler range, or with NULL closes it */
+    void *(*allocate)(krylith_context *context, size_t bytes);
+    void (*release)(krylith_context *context, void *pointer);
+    double (*available_bytes)(krylith_context *context);
+    krylith_status (*check_pointer)(krylith_context *context, const char *name, const void *pointer,
+                                    krylith_memory memory);
+    krylith_status (*copy)(krylith_context *context, const kry_copy *copy);
+    krylith_status (*fill)(krylith_context *context, void *to, int byte, size_t bytes);
+    krylith_status (*wait)(krylith_context *context);
+
+    /* ---- Set-up ---- */
+    krylith_status (*map)(krylith_context *context, kry_map map, const void *args, int64_t count,
+                          int64_t columns, kry_tally tally);
+    krylith_status (*sort)(krylith_context *context, kry_sort *sort);
+    krylith_status (*scan)(krylith_context *context, int64_t *values, int64_t count); /* exclusive */
+    /* To and from the back end's own sparse layout; NULL if it reads compressed rows. */
+    krylith_status (*pack)(krylith_context *context, krylith_type type, const kry_csr *csr,
+                           kry_sliced *sliced);
+    krylith_status (*unpack)(krylith_context *context, const kry_sliced *sliced, int32_t *rows,
+                             int32_t *columns);
+
+    /* ---- Solving ---- */
+    /* Fills work->plan and work->scratch; `unplan` undoes even a part of that. */
+    krylith_status (*plan)(kry_work *work);
+    void (*unplan)(kry_work *work);
+    /* One step on the running columns. Without `given` it does the stored matrix's product. */
+    krylith_status (*step)(kry_work *work, kry_step step, const kry_given *given);
+    /* Passes of work->pass, where no callback takes part. */
+    krylith_status (*iterate)(kry_work *work, int64_t passes);
+    kry_pace (*pace)(const kry_work *work);
+    /* Only for a pace that runs ahead: notes how many columns run at this point of the queue, and
+     * later waits for that note. There are two slots. */
+    krylith_status (*post)(kry_work *work, int slot);
+    krylith_status (*collect)(kry_work *work, int slot, int32_t *running);
+} kry_backend;
+
+/* Each fills in the context's back end, device and name. */
+krylith_status kry_cpu_open(krylith_context *context);
+krylith_status kry_cuda_open(krylith_context *context, int device);
+
+#endif

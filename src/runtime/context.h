@@ -1,0 +1,87 @@
+/* The context: errors, memory, and short forms of the back end's calls. */
+#ifndef KRY_CONTEXT_H
+#define KRY_CONTEXT_H
+
+#include "runtime/backend.h"
+#include "runtime/tuning.h"
+
+struct krylith_context {
+    const kry_backend *backend;
+    struct kry_gpu *gpu;
+    krylith_context_options options; /* `stream` follows krylith_context_set_stream */
+    kry_tuning tuning;
+    krylith_context_info info;
+    int64_t launches, waits;
+    int references;
+    bool busy;        /* inside a public call */
+    kry_buffer tally; /* for kry_search */
+    krylith_error error;
+};
+
+#define KRY_TRY(call)                                                                              \
+    do {                                                                                           \
+        const krylith_status try_status = (call);                                                  \
+        if (try_status != KRYLITH_OK)                                                              \
+            return try_status;                                                                     \
+    } while (0)
+
+/* Notes the cause, and has the value `status`. */
+#define KRY_FAIL(context, status, ...) (kry_explain(&(context)->error, __VA_ARGS__), (status))
+
+#define KRY_REQUIRE(context, condition, ...)                                                       \
+    do {                                                                                           \
+        if (!(condition))                                                                          \
+            return KRY_FAIL(context, KRYLITH_ERROR_ARGUMENT, __VA_ARGS__);                         \
+    } while (0)
+
+/* `error` may be NULL. */
+__attribute__((format(printf, 2, 3))) void kry_explain(krylith_error *error, const char *format,
+                                                       ...);
+
+/* Bracket a public call; `range` names it in a profiler. kry_leave completes the queued work if
+ * the call failed, and returns `status`. */
+krylith_status kry_enter(krylith_context *context, const char *range);
+krylith_status kry_leave(krylith_context *context, krylith_status status);
+/* Runs `destroy` on a handle that holds a reference to the context, and drops that reference. */
+krylith_status kry_destroy(krylith_context *context, void (*destroy)(void *), void *handle);
+
+/* Copies a caller's sized struct over `full`, which holds the defaults of the fields that an older
+ * struct lacks. A newer struct is accepted if the fields unknown here are zero. */
+krylith_status kry_read_struct(krylith_error *error, const char *name, void *full, size_t full_size,
+                               const void *given, size_t least_size);
+/* Copies as much of `full` as a caller's struct of `size` bytes has, and leaves it that size. */
+void kry_write_struct(void *given, size_t size, const void *full, size_t full_size);
+
+/* The memory that the back end computes in. */
+static inline krylith_memory kry_home(const krylith_context *context)
+{
+    return context->backend->kind == KRYLITH_BACKEND_CUDA ? KRYLITH_DEVICE : KRYLITH_HOST;
+}
+
+/* Back-end memory for `count` items; never NULL, even for none. */
+krylith_status kry_allocate(krylith_context *context, kry_buffer *buffer, int64_t count,
+                            int64_t size);
+void kry_release(krylith_context *context, kry_buffer *buffer);
+/* Zeroed host memory. */
+krylith_status kry_allocate_host(krylith_context *context, kry_buffer *buffer, int64_t count,
+                                 int64_t size);
+void kry_release_host(krylith_context *context, kry_buffer *buffer);
+/* Refuses at once what is certain not to fit. */
+krylith_status kry_check_room(krylith_context *context, const char *what, double bytes);
+
+/* Checks a caller's array: there if it is not empty, aligned, and in the memory that it claims. */
+krylith_status kry_check_array(krylith_context *context, const char *name, const void *pointer,
+                               krylith_memory memory, int64_t count, int64_t alignment);
+
+krylith_status kry_copy_bytes(krylith_context *context, void *to, const void *from, size_t bytes);
+/* Copies to the host and waits. */
+krylith_status kry_fetch_bytes(krylith_context *context, void *to, const void *from, size_t bytes);
+/* Runs a map and drops its results. */
+krylith_status kry_run_map(krylith_context *context, kry_map map, const void *args, int64_t count);
+/* Runs a map and waits for its largest result over all columns. */
+krylith_status kry_search(krylith_context *context, kry_map map, const void *args, int64_t count,
+                          int64_t columns, uint64_t *result);
+
+double kry_seconds(void);
+
+#endif

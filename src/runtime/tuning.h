@@ -1,0 +1,22 @@
+/* Forced kernel choices, for tests and profiling. Zero leaves a choice to the library. */
+#ifndef KRY_TUNING_H
+#define KRY_TUNING_H
+
+#include "krylith.h"
+
+enum { KRY_PATH_RESIDENT = 1, KRY_PATH_STEPWISE = 2 };
+
+typedef struct kry_tuning {
+    int path;   /* "resident" or "stepwise" */
+    int team;   /* blocks that share one column in the resident kernel */
+    int depth;  /* entries a lane in the sliced layout */
+    int panels; /* blocks of columns in the sliced layout */
+    int slices; /* slices a warp in the stepwise kernel */
+    int wide;   /* 1 forces the many-column product, and 2 forbids it */
+    int x1, x2, x3, x4;
+} kry_tuning;
+
+/* Reads "key=value,...". NULL reads the environment's KRYLITH_TUNING. */
+krylith_status kry_parse_tuning(const char *text, kry_tuning *tuning, krylith_error *error);
+
+#endif

@@ -1,0 +1,100 @@
+/* The Golub-Kahan recurrence and the stop tests that LSMR and LSQR share:
+ *
+ *     beta_{k+1} u_{k+1} = A v_k - alpha_k u_k
+ *     alpha_{k+1} v_{k+1} = A^H u_{k+1} - beta_{k+1} v_k
+ *
+ * Memory holds the left-hand sides, and the weights carry 1/beta and 1/alpha. The functions are cut
+ * at the reductions: sums go in, and weights and the halt come out. */
+#ifndef KRY_BIDIAGONAL_H
+#define KRY_BIDIAGONAL_H
+
+#include "solvers/lsmr.h"
+#include "solvers/lsqr.h"
+
+KRY_INLINE void kry_bidiagonal_after_u(kry_state *state, double u_squared)
+{
+    kry_norm(state, u_squared, &state->beta, &state->beta_inverse);
+    state->weights.v_unit = state->z_gain * state->beta_inverse;
+    state->weights.v_old = state->beta * state->alpha_inverse;
+}
+
+/* Begins a cycle with the residual in u. The first step after this is the one for v. */
+KRY_INLINE void kry_bidiagonal_restart(kry_state *state, double u_squared)
+{
+    kry_weights *weights = &state->weights;
+    weights->z_unit = weights->x_step = weights->h_old = weights->hbar_old = 0;
+    state->alpha = state->alpha_inverse = state->norm_squared = 0;
+    state->condition_high = state->condition_low = 1;
+    state->phase = KRY_PHASE_START;
+    kry_bidiagonal_after_u(state, u_squared);
+}
+
+KRY_INLINE kry_halt kry_bidiagonal_test(const kry_state *state, double norm, double x_squared)
+{
+    const kry_tests *tests = &state->tests;
+    const double plain_norm = tests->preconditioned ? tests->plain_norm : norm;
+    const bool met =
+        state->residual <= tests->residual + tests->atol * plain_norm * sqrt(x_squared) ||
+        state->normal_residual <= tests->normal_atol * norm * state->residual;
+    if (!isfinite(x_squared))
+        return KRY_HALT_NON_FINITE;
+    if (state->exhausted || (tests->obey && met))
+        return KRY_HALT_TOLERANCE;
+    if (tests->obey && tests->conlim > 0 &&
+        state->condition_high >= tests->conlim * state->condition_low)
+        return KRY_HALT_CONDITION;
+    if (!isfinite(state->alpha + state->beta))
+        return KRY_HALT_NON_FINITE;
+    return state->iteration >= tests->limit ? KRY_HALT_LIMIT : KRY_RUNNING;
+}
+
+KRY_INLINE void kry_bidiagonal_after_v(kry_state *state, double v_squared, double x_squared)
+{
+    const double alpha_old = state->alpha;
+    kry_norm(state, v_squared, &state->alpha, &state->alpha_inverse);
+    state->weights.z_unit = state->z_gain * state->alpha_inverse;
+    state->weights.u_old = state->alpha * state->beta_inverse;
+
+    if (state->phase == KRY_PHASE_START) {
+        state->phase = KRY_PHASE_FIRST;
+        state->record.residual_norm = state->residual = state->beta;
+        state->record.normal_residual_norm = state->normal_residual = state->alpha * state->beta;
+        state->exhausted = state->alpha == 0;
+        if (!isfinite(state->alpha + state->beta))
+            state->halt = KRY_HALT_NON_FINITE;
+        if (state->method == KRYLITH_LSMR)
+            kry_lsmr_begin(state);
+        else
+            kry_lsqr_begin(state);
+        return;
+    }
+
+    /* The cycle's first x is tested with |B_1|_F, as it has no estimate of its own. */
+    const bool first = state->phase == KRY_PHASE_FIRST;
+    const double norm_squared =
+        first ? alpha_old * alpha_old + state->beta * state->beta : state->norm_squared;
+    const double norm = sqrt(norm_squared);
+    if (first && state->tests.normal_gain > 0 && alpha_old > 0)
+        state->tests.normal_atol =
+            fmin(state->tests.normal_atol,
+                 fmax(state->tests.normal_gain * alpha_old / norm, state->tests.epsilon / 2));
+
+    kry_count_iteration(state);
+    state->record.residual_norm = state->residual;
+    state->record.normal_residual_norm = state->normal_residual;
+    state->halt = kry_bidiagonal_test(state, norm, x_squared);
+    if (state->halt != KRY_RUNNING) {
+        state->norm_squared = norm_squared;
+        return;
+    }
+
+    state->exhausted = state->alpha == 0;
+    if (state->method == KRYLITH_LSMR)
+        kry_lsmr_rotate(state, alpha_old);
+    else
+        kry_lsqr_rotate(state, alpha_old);
+    if (state->iteration >= state->tests.pause_at)
+        state->halt = KRY_HALT_PAUSED;
+}
+
+#endif

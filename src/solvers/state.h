@@ -1,0 +1,148 @@
+/* Every scalar of one column's solve: a flat struct that lives beside the vectors.
+ *
+ * All of it is in scaled units. A and b are each divided by a power of two that brings their
+ * largest entry near 1, so no square here overflows, and a problem in other units runs through the
+ * very same numbers. */
+#ifndef KRY_STATE_H
+#define KRY_STATE_H
+
+#include "runtime/portable.h"
+
+/* Why a column's steps do nothing. The host turns this into a stop reason after checking x. */
+typedef enum kry_halt {
+    KRY_RUNNING = 0,
+    KRY_HALT_IDLE,      /* the host has masked the column */
+    KRY_HALT_PAUSED,    /* for a progress call */
+    KRY_HALT_TOLERANCE, /* the estimates meet a test, or the Krylov space is exhausted */
+    KRY_HALT_CONDITION,
+    KRY_HALT_SINGULAR,
+    KRY_HALT_LIMIT,
+    KRY_HALT_NON_FINITE,
+    KRY_HALT_INDEFINITE,
+    KRY_HALT_INTERRUPTED
+} kry_halt;
+
+/* The update of x rides on the next pass over the vectors, so pass k + 1 produces and tests x_k. */
+typedef enum kry_phase { KRY_PHASE_START, KRY_PHASE_FIRST, KRY_PHASE_STEADY } kry_phase;
+
+/* Which x of MINRES a check looks at. */
+typedef enum kry_pick { KRY_PICK_CURRENT, KRY_PICK_KEPT, KRY_PICK_BEST } kry_pick;
+
+/* What the steps read. kernels/rows.h shows where each one goes. */
+typedef struct kry_weights {
+    double gain;   /* the scale of A */
+    double offset; /* damp or shift, unless that is a diagonal */
+    double z_unit; /* normalises the vector that A multiplies */
+    double x_step;
+    double u_old, v_unit, v_old, h_old, hbar_old; /* least squares */
+    double q_previous, q_current, w_near, w_far;  /* MINRES */
+    int32_t tail;                                 /* u has its n damping rows */
+    int32_t flip;                                 /* which of MINRES's two q and two w is current */
+    int32_t keep;                                 /* set x aside before updating it */
+    int32_t pick;                                 /* a kry_pick */
+} kry_weights;
+
+typedef struct kry_tests {
+    double residual;      /* the part of the residual tolerance that does not grow with x */
+    double atol;          /* of |A| |x| in the residual test */
+    double normal_atol;   /* of |A| |r| in the normal-equations test */
+    double normal_gain;   /* if positive, |A^H r| must also fall by this factor */
+    double conlim;
+    double plain_norm;    /* |A| without the preconditioner, where there is one; otherwise 0 */
+    double norm_floor;    /* a lower bound on |A| that is known before iterating */
+    double epsilon;       /* of the vectors */
+    double tiny;          /* a squared norm below this has no inverse in the vectors' type */
+    int64_t limit;
+    int64_t pause_at;
+    int32_t obey;           /* 0 with fixed_iterations */
+    int32_t preconditioned;
+} kry_tests;
+
+/* Sums of squares left by the steps outside the iteration. */
+typedef struct kry_squares {
+    double r, b, tail, x, normal, matrix, q, qz;
+} kry_squares;
+
+typedef struct kry_lsmr {
+    double alphabar, zeta, zetabar, rho_inverse, rhobar_inverse, cbar, sbar;
+    double betadd, betad, rhod, tautilde, thetatilde, damping_squared;
+    double rhobar_max, rhobar_min;
+} kry_lsmr;
+
+typedef struct kry_lsqr {
+    double rhobar, phibar, damping_squared, w_squared, d_squared;
+} kry_lsqr;
+
+typedef struct kry_minres {
+    double c, s, deltabar, epsilon, gammabar, phibar, gamma_inverse, gamma_inverse_old;
+    double stretch_squared; /* (|r|_2 / |r|_M)^2 */
+    double column_squared;  /* the largest column of T */
+    double kept_residual, kept_normal, kept_x_squared;
+} kry_minres;
+
+/* A power of two as the product of two, since one alone may not be representable. */
+typedef struct kry_factor {
+    double first, second;
+} kry_factor;
+
+/* The arrays that pass between the caller and a solve. */
+enum { KRY_IO_B, KRY_IO_X, KRY_IO_DIAGONAL, KRY_IO_SCALING, KRY_IO_OPERATOR, KRY_IO_COUNT };
+
+typedef struct kry_state {
+    int32_t halt;  /* a kry_halt */
+    int32_t phase; /* a kry_phase */
+    kry_weights weights;
+    kry_tests tests;
+
+    int32_t method;    /* a krylith_method */
+    int32_t exhausted; /* the pending update is the last that the Krylov space offers */
+    int32_t has_kept;
+    int32_t deferred; /* a callback preconditioner runs before MINRES has its beta */
+    int64_t iteration; /* of the x in memory */
+    krylith_record record; /* of the x in memory */
+
+    double z_gain;       /* the scale of a callback preconditioner */
+    double rotated_damp; /* the damping that rotations handle, in place of the tail */
+    double alpha, alpha_inverse, beta, beta_inverse;
+    /* Estimates for the x that the pending update gives. */
+    double residual, normal_residual, norm_squared, condition_high, condition_low;
+    union {
+        kry_lsmr lsmr;
+        kry_lsqr lsqr;
+        kry_minres minres;
+    };
+
+    kry_squares squares;
+    kry_factor factor[KRY_IO_COUNT];
+    uint64_t largest[KRY_IO_COUNT]; /* the bits of each array's largest magnitude */
+} kry_state;
+
+/* The Givens rotation that takes (a, b) to (r, 0). */
+typedef struct kry_rotation {
+    double c, s, r, r_inverse;
+} kry_rotation;
+
+KRY_INLINE kry_rotation kry_givens(double a, double b)
+{
+    const double squared = a * a + b * b;
+    const double inverse = squared > 0 ? KRY_RSQRT(squared) : 0;
+    const kry_rotation rotation = {a * inverse, b * inverse, squared * inverse, inverse};
+    return rotation;
+}
+
+/* A norm and its inverse from its square. Both are 0 at a breakdown; NaN and Inf pass through. */
+KRY_INLINE void kry_norm(const kry_state *state, double squared, double *norm, double *inverse)
+{
+    const double scale = squared <= state->tests.tiny ? 0 : KRY_RSQRT(squared);
+    *inverse = scale;
+    *norm = squared * scale;
+}
+
+/* Counts the update that the pass just applied to x. */
+KRY_INLINE void kry_count_iteration(kry_state *state)
+{
+    state->iteration += state->phase == KRY_PHASE_STEADY;
+    state->phase = KRY_PHASE_STEADY;
+}
+
+#endif
