@@ -35,8 +35,14 @@ krylith_static_dep = declare_dependency(
   include_directories: public_include,
 )
 
-# Defines have_command and, if so, krylith_command and io_dep.
+# Defines have_command and, if so, io_dep and what the command is made of.
 subdir('src/cli')
+if have_command
+  krylith_command = executable('krylith', command_sources,
+    dependencies: command_deps,
+    install: not get_option('python'),
+  )
+endif
 
 if get_option('python')
   subdir('python')

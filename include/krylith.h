@@ -186,7 +186,7 @@ typedef enum krylith_format {
 typedef enum krylith_index_type { KRYLITH_INT32 = 0, KRYLITH_INT64 = 1 } krylith_index_type;
 
 /* LOWER and UPPER give one triangle of a symmetric or Hermitian matrix. A dense matrix's other
- * triangle is never read; a sparse entry there is refused. */
+ * triangle is never read; a sparse entry there is refused. The diagonal is taken as real. */
 typedef enum krylith_triangle {
     KRYLITH_FULL = 0,
     KRYLITH_LOWER = 1,

@@ -87,6 +87,14 @@ KRY_INLINE double kry_probe_value(uint64_t counter)
     return bits >> 63 ? -magnitude : magnitude;
 }
 
+KRY_INLINE kry_number kry_probe(krylith_type type, uint64_t seed, int64_t i)
+{
+    const uint64_t counter = (seed << 32) + 2 * (uint64_t)i;
+    const kry_number number = {kry_probe_value(counter),
+                               KRY_IS_COMPLEX(type) ? kry_probe_value(counter + 1) : 0};
+    return number;
+}
+
 /* The same probe in every column. */
 typedef struct kry_fill_probe_args {
     kry_block to;
@@ -95,8 +103,7 @@ typedef struct kry_fill_probe_args {
 
 KRY_INLINE uint64_t kry_fill_probe(const kry_fill_probe_args *a, int64_t i, int64_t column)
 {
-    const uint64_t counter = (a->seed << 32) + 2 * (uint64_t)i;
-    const kry_number number = {kry_probe_value(counter), kry_probe_value(counter + 1)};
+    const kry_number number = kry_probe(a->to.type, a->seed, i);
     kry_write(a->to.type, a->to.data, kry_block_at(&a->to, i, column), number);
     return 0;
 }

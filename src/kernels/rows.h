@@ -231,8 +231,7 @@ KRY_INLINE void lanczos_start(AT_ROW, scalar t, const operands *in, double *sums
 KRY_INLINE void pick_solution(AT_ROW, scalar t, const operands *in, double *sums)
 {
     const int correction = weights->pick == KRY_PICK_KEPT ? KRY_KEPT : KRY_DX;
-    VECTOR(KRY_X)[i] = weights->pick == KRY_PICK_BEST ? VECTOR(KRY_BEST)[i]
-                                                      : VECTOR(KRY_BASE)[i] + VECTOR(correction)[i];
+    VECTOR(KRY_X)[i] = VECTOR(KRY_BASE)[i] + VECTOR(correction)[i];
 }
 
 /* Sets up the problem with b - r, the part of b in the range of A, and x = 0. `t` is zero. */

@@ -87,16 +87,22 @@ typedef enum kry_step {
 typedef struct kry_step_info {
     krylith_operation operation;
     kry_term term;
-    int source;
+    int source, sums;
 } kry_step_info;
 
 static inline kry_step_info kry_describe(kry_step step)
 {
-#define KRY_STEP_INFO(name, operation, term, source, ...)                                          \
-    {KRYLITH_##operation, KRY_TERM_##term, source},
+#define KRY_STEP_INFO(name, operation, term, source, sums, ...) \
+    {KRYLITH_##operation, KRY_TERM_##term, source, sums},
     const kry_step_info table[] = {KRY_STEPS(KRY_STEP_INFO)};
 #undef KRY_STEP_INFO
     return table[step];
+}
+
+/* Whether a step works on the damping rows. The residual's also sums x, so it always does. */
+KRY_INLINE bool kry_has_tail(kry_step step, const kry_weights *weights)
+{
+    return step == KRY_STEP_damped_residual || (step == KRY_STEP_bidiagonal_u && weights->tail);
 }
 
 /* The place of a step's source vector. */

@@ -59,7 +59,7 @@ typedef struct kry_backend {
                              int32_t *columns);
 
     /* ---- Solving ---- */
-    /* Fills work->plan and work->scratch; `unplan` undoes even a part of that. */
+    /* Fills work->plan and work->scratch. `unplan`, if any, frees what else even a part of it holds. */
     krylith_status (*plan)(kry_work *work);
     void (*unplan)(kry_work *work);
     /* One step on the running columns. Without `given` it does the stored matrix's product. */
@@ -67,8 +67,8 @@ typedef struct kry_backend {
     /* Passes of work->pass, where no callback takes part. */
     krylith_status (*iterate)(kry_work *work, int64_t passes);
     kry_pace (*pace)(const kry_work *work);
-    /* Only for a pace that runs ahead: notes how many columns run at this point of the queue, and
-     * later waits for that note. There are two slots. */
+    /* Notes how many columns run at this point of the queue, and later waits for that note. There
+     * are two slots. NULL where work is complete once queued. */
     krylith_status (*post)(kry_work *work, int slot);
     krylith_status (*collect)(kry_work *work, int slot, int32_t *running);
 } kry_backend;

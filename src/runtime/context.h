@@ -45,6 +45,9 @@ krylith_status kry_leave(krylith_context *context, krylith_status status);
 /* Runs `destroy` on a handle that holds a reference to the context, and drops that reference. */
 krylith_status kry_destroy(krylith_context *context, void (*destroy)(void *), void *handle);
 
+/* No version of any struct comes near this; a larger size is an unset field. */
+enum { KRY_LARGEST_STRUCT = 4096 };
+
 /* Copies a caller's sized struct over `full`, which holds the defaults of the fields that an older
  * struct lacks. A newer struct is accepted if the fields unknown here are zero. */
 krylith_status kry_read_struct(krylith_error *error, const char *name, void *full, size_t full_size,

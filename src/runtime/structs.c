@@ -1,15 +1,12 @@
 /* The public structs, which begin with their size and grow at the end. */
 #include "runtime/context.h"
 
-/* No version of any struct comes near this; a larger size is an unset field. */
-enum { LARGEST_STRUCT = 4096 };
-
 krylith_status kry_read_struct(krylith_error *error, const char *name, void *full, size_t full_size,
                                const void *given, size_t least_size)
 {
     size_t size;
     memcpy(&size, given, sizeof size);
-    if (size < least_size || size > LARGEST_STRUCT) {
+    if (size < least_size || size > KRY_LARGEST_STRUCT) {
         kry_explain(error, "%s.size is %zu: set it to the size of the struct (%zu)", name, size,
                     full_size);
         return KRYLITH_ERROR_ARGUMENT;

@@ -26,7 +26,7 @@ typedef enum kry_halt {
 typedef enum kry_phase { KRY_PHASE_START, KRY_PHASE_FIRST, KRY_PHASE_STEADY } kry_phase;
 
 /* Which x of MINRES a check looks at. */
-typedef enum kry_pick { KRY_PICK_CURRENT, KRY_PICK_KEPT, KRY_PICK_BEST } kry_pick;
+typedef enum kry_pick { KRY_PICK_CURRENT, KRY_PICK_KEPT } kry_pick;
 
 /* What the steps read. kernels/rows.h shows where each one goes. */
 typedef struct kry_weights {
@@ -86,7 +86,7 @@ typedef struct kry_factor {
 } kry_factor;
 
 /* The arrays that pass between the caller and a solve. */
-enum { KRY_IO_B, KRY_IO_X, KRY_IO_DIAGONAL, KRY_IO_SCALING, KRY_IO_OPERATOR, KRY_IO_COUNT };
+enum { KRY_IO_B, KRY_IO_X0, KRY_IO_X, KRY_IO_X_BACK, KRY_IO_DIAGONAL, KRY_IO_SCALING, KRY_IO_OPERATOR, KRY_IO_COUNT };
 
 typedef struct kry_state {
     int32_t halt;  /* a kry_halt */

@@ -1,0 +1,243 @@
+#include "cli/problem.h"
+
+#include "cli/memory.h"
+#include "io/read.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+typedef struct scalar_kind {
+    bool single;
+    int64_t parts; /* 1 if real, 2 if complex */
+} scalar_kind;
+
+static size_t scalar_bytes(scalar_kind kind)
+{
+    return (size_t)kind.parts * (kind.single ? sizeof(float) : sizeof(double));
+}
+
+/* A row serves as a column. Dense, both are the same array. */
+static void stand_upright(io_matrix *file, int64_t rows)
+{
+    if (file->rows != 1 || file->columns != rows)
+        return;
+    int32_t *row_indices = file->row_indices;
+    file->row_indices = file->column_indices;
+    file->column_indices = row_indices;
+    file->rows = rows;
+    file->columns = 1;
+}
+
+static bool check_b(cli_problem *problem, const char *name, io_error *error)
+{
+    io_matrix *b = &problem->files[CLI_B];
+    stand_upright(b, problem->rows);
+    problem->columns = b->columns;
+    if (b->rows != problem->rows)
+        return IO_FAIL(error, "%s: b is %" PRId64 " x %" PRId64 ", but A has %" PRId64 " rows",
+                       name, b->rows, b->columns, problem->rows);
+    if (b->columns == 0)
+        return IO_FAIL(error, "%s: b has no columns", name);
+    if (b->plain && b->columns == 2 && problem->files[CLI_A].is_complex)
+        return IO_FAIL(error,
+                       "%s: with a complex A, two plain columns are ambiguous (two right-hand "
+                       "sides, or real and imaginary parts); add a Matrix Market header",
+                       name);
+    return true;
+}
+
+static bool check_shape(cli_problem *problem, cli_input input, const char *name, io_error *error)
+{
+    static const char *const meanings[CLI_INPUTS] = {
+        [CLI_X0] = "x0, with a row for each column of A and a column for each of b",
+        [CLI_PRECONDITIONER] = "the preconditioner, with a value for each column of A",
+        [CLI_DIAGONAL] = "the diagonal, with a value for each column of A",
+        [CLI_PER_COLUMN] = "a value for each column of b",
+    };
+    io_matrix *file = &problem->files[input];
+    const int64_t rows = input == CLI_PER_COLUMN ? problem->columns : problem->unknowns;
+    const int64_t columns = input == CLI_X0 ? problem->columns : 1;
+    if (columns == 1)
+        stand_upright(file, rows);
+    if (file->rows != rows || file->columns != columns)
+        return IO_FAIL(error,
+                       "%s: this is %" PRId64 " x %" PRId64 ", but must be %" PRId64 " x %" PRId64
+                       ": %s",
+                       name, file->rows, file->columns, rows, columns, meanings[input]);
+    return input == CLI_X0 || !file->is_complex ||
+           IO_FAIL(error, "%s: this is complex, but must be real: %s", name, meanings[input]);
+}
+
+bool cli_problem_read(cli_problem *problem, const cli_arguments *arguments, io_error *error)
+{
+    io_matrix *a = &problem->files[CLI_A];
+    if (!io_read_file(arguments->inputs[CLI_A], IO_MARKET_ONLY, a, error))
+        return false;
+    problem->rows = a->rows;
+    problem->unknowns = a->columns;
+    problem->columns = 1;
+    bool is_complex = a->is_complex;
+    for (cli_input input = CLI_B; input < CLI_INPUTS; input++) {
+        const char *path = arguments->inputs[input];
+        if (!path)
+            continue;
+        if (!io_read_file(path, IO_MARKET_OR_TABLE, &problem->files[input], error) ||
+            !(input == CLI_B ? check_b(problem, io_input_name(path), error)
+                             : check_shape(problem, input, io_input_name(path), error)))
+            return false;
+        is_complex |= problem->files[input].is_complex;
+    }
+    if (is_complex)
+        problem->type = arguments->single ? KRYLITH_COMPLEX_FLOAT : KRYLITH_COMPLEX_DOUBLE;
+    else
+        problem->type = arguments->single ? KRYLITH_FLOAT : KRYLITH_DOUBLE;
+    return true;
+}
+
+/* Small values may vanish beside large ones, but not all the values of `count`. */
+static bool check_single_range(const double *values, int64_t count, const char *name,
+                               io_error *error)
+{
+    double largest = 0;
+    for (int64_t i = 0; i < count; i++)
+        if (isfinite(values[i]) && fabs(values[i]) > largest)
+            largest = fabs(values[i]);
+    if (!isinf((float)largest) && (largest == 0 || (float)largest != 0))
+        return true;
+    return IO_FAIL(error, "%s: values of size %g are too %s for --precision single", name, largest,
+                   largest > 1 ? "large" : "small");
+}
+
+/* The spare scalar keeps an empty array's pointer from being NULL. */
+static void *allocate_scalars(int64_t count, scalar_kind kind)
+{
+    return calloc((size_t)count + 1, scalar_bytes(kind));
+}
+
+static void store(void *array, int64_t place, scalar_kind kind, double value)
+{
+    if (kind.single)
+        ((float *)array)[place] = (float)value;
+    else
+        ((double *)array)[place] = value;
+}
+
+/* Takes the values out of `file`. */
+static void *convert_values(io_matrix *file, scalar_kind kind)
+{
+    double *values = file->values;
+    const int64_t parts = io_matrix_parts(file);
+    file->values = NULL;
+    if (values && !kind.single && kind.parts == parts)
+        return values;
+    void *array = allocate_scalars(file->entries, kind);
+    for (int64_t k = 0; array && values && k < file->entries; k++)
+        for (int64_t part = 0; part < parts; part++)
+            store(array, k * kind.parts + part, kind, values[k * parts + part]);
+    free(values);
+    return array;
+}
+
+static bool convert_input(cli_problem *problem, cli_input input, const char *name, scalar_kind kind,
+                          io_error *error)
+{
+    io_matrix *file = &problem->files[input];
+    if (input != CLI_A && !io_matrix_densify(file))
+        return IO_FAIL(error, "%s: out of memory", name);
+    /* Each column of b is a problem of its own, with its own scale. */
+    const int64_t pieces = input == CLI_B ? file->columns : 1;
+    const int64_t length = file->entries / pieces * io_matrix_parts(file);
+    for (int64_t piece = 0; kind.single && length > 0 && piece < pieces; piece++)
+        if (!check_single_range(file->values + piece * length, length, name, error))
+            return false;
+    problem->arrays[input] = convert_values(file, kind);
+    return problem->arrays[input] || IO_FAIL(error, "%s: out of memory", name);
+}
+
+/* An allocation beyond the memory can succeed, and get the process killed once it is used. */
+static bool check_memory(const cli_problem *problem, scalar_kind kind, krylith_backend backend,
+                         io_error *error)
+{
+    /* b and x; on the CPU also the least that any method works in: one like b and three like x. */
+    const bool cpu = backend == KRYLITH_BACKEND_CPU;
+    const double scalars =
+        (double)problem->rows * (cpu ? 2 : 1) + (double)problem->unknowns * (cpu ? 4 : 1);
+    const double needed =
+        (double)problem->columns * (scalars * (double)scalar_bytes(kind) + sizeof(krylith_result));
+    const double limit = cli_memory_limit();
+    return needed <= limit ||
+           IO_FAIL(error,
+                   "not enough memory: with A of %" PRId64 " x %" PRId64 " and b of %" PRId64
+                   " x %" PRId64 ", the vectors alone need %.0f bytes, and the limit is %.0f",
+                   problem->rows, problem->unknowns, problem->rows, problem->columns, needed,
+                   limit);
+}
+
+bool cli_problem_convert(cli_problem *problem, const cli_arguments *arguments,
+                         krylith_backend backend, io_error *error)
+{
+    const bool real = problem->type == KRYLITH_FLOAT || problem->type == KRYLITH_DOUBLE;
+    const scalar_kind scalar = {arguments->single, real ? 1 : 2};
+    const scalar_kind kinds[CLI_INPUTS] = {
+        [CLI_A] = scalar,
+        [CLI_B] = scalar,
+        [CLI_X0] = scalar,
+        [CLI_PRECONDITIONER] = {arguments->single, 1},
+        [CLI_DIAGONAL] = {arguments->single, 1},
+        [CLI_PER_COLUMN] = {false, 1},
+    };
+    if (!check_memory(problem, scalar, backend, error))
+        return false;
+    for (cli_input input = CLI_A; input < CLI_INPUTS; input++) {
+        const char *path = arguments->inputs[input];
+        if (path && !convert_input(problem, input, io_input_name(path), kinds[input], error))
+            return false;
+    }
+    problem->x = allocate_scalars(problem->unknowns * problem->columns, scalar);
+    if (problem->x && !arguments->inputs[CLI_B]) {
+        problem->arrays[CLI_B] = allocate_scalars(problem->rows, scalar);
+        for (int64_t j = 0; j < problem->unknowns; j++)
+            store(problem->x, j * scalar.parts, scalar, 1);
+    }
+    return (problem->x && problem->arrays[CLI_B]) || IO_FAIL(error, "out of memory for b and x");
+}
+
+krylith_matrix_desc cli_problem_matrix(const cli_problem *problem)
+{
+    const io_matrix *a = &problem->files[CLI_A];
+    return (krylith_matrix_desc){.size = sizeof(krylith_matrix_desc),
+                                 .format = a->sparse ? KRYLITH_COO : KRYLITH_DENSE,
+                                 .type = problem->type,
+                                 .rows = a->rows,
+                                 .columns = a->columns,
+                                 .entries = a->sparse ? a->entries : 0,
+                                 .row_indices = a->row_indices,
+                                 .column_indices = a->column_indices,
+                                 .values = problem->arrays[CLI_A]};
+}
+
+void cli_problem_release_matrix(cli_problem *problem)
+{
+    if (!problem->files[CLI_A].sparse)
+        return;
+    io_matrix_free(&problem->files[CLI_A]);
+    free(problem->arrays[CLI_A]);
+    problem->arrays[CLI_A] = NULL;
+}
+
+krylith_vectors cli_problem_vectors(const cli_problem *problem, void *data, int64_t rows)
+{
+    krylith_vectors vectors = krylith_vector(data, rows, KRYLITH_HOST);
+    vectors.columns = problem->columns;
+    return vectors;
+}
+
+void cli_problem_free(cli_problem *problem)
+{
+    for (int input = 0; input < CLI_INPUTS; input++) {
+        io_matrix_free(&problem->files[input]);
+        free(problem->arrays[input]);
+    }
+    free(problem->x);
+}

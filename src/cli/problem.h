@@ -1,0 +1,36 @@
+/* The problem that the files describe, as arrays that the library takes. */
+#ifndef KRYLITH_CLI_PROBLEM_H
+#define KRYLITH_CLI_PROBLEM_H
+
+#include "cli/arguments.h"
+#include "io/matrix.h"
+
+typedef struct cli_problem {
+    krylith_type type;
+    int64_t rows;
+    int64_t unknowns;
+    int64_t columns; /* of b and x */
+    io_matrix files[CLI_INPUTS];
+    void *arrays[CLI_INPUTS]; /* the files' values, once converted; NULL where not given */
+    void *x;
+} cli_problem;
+
+/* Reads the files and checks that their shapes agree. So far, memory follows what they hold. */
+bool cli_problem_read(cli_problem *problem, const cli_arguments *arguments, io_error *error);
+
+/* Fills `arrays`, or refuses if the vectors cannot fit. Without b, it allocates b and sets x to 1.
+ */
+bool cli_problem_convert(cli_problem *problem, const cli_arguments *arguments,
+                         krylith_backend backend, io_error *error);
+
+krylith_matrix_desc cli_problem_matrix(const cli_problem *problem);
+
+/* Frees the arrays of a sparse A, which the library has copied. It may borrow a dense one. */
+void cli_problem_release_matrix(cli_problem *problem);
+
+/* Describes b, x or x0. */
+krylith_vectors cli_problem_vectors(const cli_problem *problem, void *data, int64_t rows);
+
+void cli_problem_free(cli_problem *problem);
+
+#endif

@@ -1,0 +1,136 @@
+#include "cli/solve.h"
+
+#include "cli/watch.h"
+#include "io/read.h"
+
+#include <stdlib.h>
+
+typedef struct handles {
+    krylith_context *context;
+    krylith_matrix *matrix;
+    krylith_solver *solver;
+} handles;
+
+static bool check(const handles *library, krylith_status status, io_error *error)
+{
+    return status == KRYLITH_OK || IO_FAIL(error, "%s", krylith_context_error(library->context));
+}
+
+static bool check_matrix(const handles *library, krylith_status status, const char *path,
+                         io_error *error)
+{
+    return status == KRYLITH_OK ||
+           IO_FAIL(error, "%s: %s", io_input_name(path), krylith_context_error(library->context));
+}
+
+static int64_t least(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
+/* The whole history is allocated beforehand, so a huge iteration limit must not set its size. */
+static int64_t history_capacity(const krylith_options *options, const cli_problem *problem)
+{
+    enum { MOST_RECORDS = 1 << 22 };
+    int64_t iterations = options->fixed_iterations;
+    if (iterations == KRYLITH_UNSET)
+        iterations = options->max_iterations;
+    if (iterations == KRYLITH_UNSET)
+        iterations = 100 + 20 * least(problem->rows, problem->unknowns);
+    return 1 + least(iterations, MOST_RECORDS / problem->columns);
+}
+
+static bool allocate_outcome(const cli_arguments *arguments, const cli_problem *problem,
+                             cli_outcome *outcome, io_error *error)
+{
+    outcome->columns = problem->columns;
+    outcome->results = calloc((size_t)problem->columns, sizeof *outcome->results);
+    if (!outcome->results)
+        return IO_FAIL(error, "out of memory for the results");
+    outcome->results[0].size = sizeof *outcome->results;
+    if (!arguments->history)
+        return true;
+    outcome->history_capacity = history_capacity(&arguments->options, problem);
+    outcome->history =
+        calloc((size_t)(outcome->history_capacity * problem->columns), sizeof *outcome->history);
+    return outcome->history || IO_FAIL(error, "out of memory for the history");
+}
+
+static bool set_up(handles *library, const cli_arguments *arguments, cli_problem *problem,
+                   cli_outcome *outcome, io_error *error)
+{
+    krylith_error cause;
+    if (krylith_context_create(&arguments->context, &library->context, &cause) != KRYLITH_OK)
+        return IO_FAIL(error, "%s", cause.text);
+    outcome->device.size = sizeof outcome->device;
+    if (!check(library, krylith_context_get_info(library->context, &outcome->device), error) ||
+        !cli_problem_convert(problem, arguments, outcome->device.backend, error) ||
+        !allocate_outcome(arguments, problem, outcome, error))
+        return false;
+
+    const char *path = arguments->inputs[CLI_A];
+    const krylith_matrix_desc desc = cli_problem_matrix(problem);
+    if (!check_matrix(library, krylith_matrix_create(library->context, &desc, &library->matrix),
+                      path, error))
+        return false;
+    cli_problem_release_matrix(problem);
+    krylith_solver_options room = arguments->solver;
+    room.columns = problem->columns;
+    room.history_capacity = outcome->history_capacity;
+    return check_matrix(
+        library, krylith_solver_create(library->matrix, arguments->method, &room, &library->solver),
+        path, error);
+}
+
+static bool solve(const handles *library, const cli_arguments *arguments,
+                  const cli_problem *problem, cli_outcome *outcome, io_error *error)
+{
+    void *const *arrays = problem->arrays;
+    const krylith_vectors b = cli_problem_vectors(problem, arrays[CLI_B], problem->rows);
+    const krylith_vectors x = cli_problem_vectors(problem, problem->x, problem->unknowns);
+    const krylith_vectors x0 = cli_problem_vectors(problem, arrays[CLI_X0], problem->unknowns);
+    if (!arguments->inputs[CLI_B]) {
+        fputs("krylith: no b was given, so b = A*1 (A times a vector of ones)\n", stderr);
+        if (!check(library, krylith_matrix_apply(library->matrix, KRYLITH_FORWARD, &x, &b), error))
+            return false;
+    }
+
+    krylith_options options = arguments->options;
+    options.x0 = x0.data ? &x0 : NULL;
+    options.preconditioner_diagonal = arrays[CLI_PRECONDITIONER];
+    if (arguments->method == KRYLITH_MINRES) {
+        options.shift_diagonal = arrays[CLI_DIAGONAL];
+        options.shift_per_column = arrays[CLI_PER_COLUMN];
+    } else {
+        options.damp_diagonal = arrays[CLI_DIAGONAL];
+        options.damp_per_column = arrays[CLI_PER_COLUMN];
+    }
+    options.history = outcome->history;
+    options.history_capacity = outcome->history_capacity;
+
+    cli_watch watch;
+    cli_watch_begin(&watch, &options);
+    const krylith_status status =
+        krylith_solver_solve(library->solver, &b, &x, &options, outcome->results);
+    cli_watch_end(&watch);
+    return check(library, status, error);
+}
+
+bool cli_solve(const cli_arguments *arguments, cli_problem *problem, cli_outcome *outcome,
+               io_error *error)
+{
+    handles library = {0};
+    cli_catch_interrupts();
+    const bool ran = set_up(&library, arguments, problem, outcome, error) &&
+                     solve(&library, arguments, problem, outcome, error);
+    krylith_solver_destroy(library.solver);
+    krylith_matrix_destroy(library.matrix);
+    krylith_context_destroy(library.context);
+    return ran;
+}
+
+void cli_outcome_free(cli_outcome *outcome)
+{
+    free(outcome->results);
+    free(outcome->history);
+}

@@ -1,0 +1,139 @@
+/* "1,5" is two numbers or one. Commas count as separators only once some line allows no other
+ * reading, as "1.5,2.5" and "1, 5" do. */
+#include "io/table.h"
+
+#include "io/field.h"
+
+#include <inttypes.h>
+
+typedef struct table_reader {
+    io_text *text;
+    io_matrix *matrix;
+    bool commas_separate;
+    int64_t doubtful_line; /* the first that might be one number with commas, or 0 */
+    io_word doubtful_word;
+} table_reader;
+
+static const char *skip_digits(const char *at)
+{
+    while (io_is_digit(*at))
+        at++;
+    return at;
+}
+
+/* Passes a sign and digits, which may be grouped in thousands by `mark`. */
+static const char *skip_whole_part(const char *at, char mark)
+{
+    const char *digits = at + (*at == '-' || *at == '+');
+    at = skip_digits(digits);
+    if (at > digits && at - digits <= 3)
+        while (*at == mark && skip_digits(at + 1) == at + 4)
+            at += 4;
+    return at;
+}
+
+/* Whether the word reads as one number that has this thousands mark and this decimal mark. */
+static bool is_one_number(const char *at, char thousands, char point)
+{
+    at = skip_whole_part(at, thousands);
+    if (*at == point)
+        at = skip_digits(at + 1);
+    if ((*at | 0x20) == 'e' || (*at | 0x20) == 'd')
+        at = skip_whole_part(at + 1, thousands);
+    return io_ends_word(*at) && io_is_digit(at[-1]);
+}
+
+/* Blanks next to no comma show that the commas are not what separates: "1,5 2,5". */
+static char find_separator(const char *at)
+{
+    bool comma = false;
+    bool bare_blanks = false;
+    for (char previous = ','; !io_ends_data(*at); previous = *at++) {
+        if (*at == ';')
+            return ';';
+        if (io_is_blank(*at)) {
+            const char *next = io_skip_blanks(at);
+            bare_blanks |= previous != ',' && *next != ',' && !io_ends_data(*next);
+            at = next - 1;
+        }
+        comma |= *at == ',';
+    }
+    return comma && !bare_blanks ? ',' : ' ';
+}
+
+static void weigh_commas(table_reader *reader)
+{
+    const char *at = reader->text->at;
+    const char *end = at;
+    while (!io_ends_word(*end))
+        end++;
+    const bool doubtful = io_ends_data(*io_skip_blanks(end)) &&
+                          (is_one_number(at, '.', ',') || is_one_number(at, ',', '.'));
+    if (!doubtful) {
+        reader->commas_separate = true;
+    } else if (reader->doubtful_line == 0) {
+        reader->doubtful_line = reader->text->line;
+        reader->doubtful_word = io_word_at(reader->text);
+    }
+}
+
+static bool check_commas(const table_reader *reader)
+{
+    if (reader->doubtful_line == 0 || reader->commas_separate)
+        return true;
+    reader->text->line = reader->doubtful_line;
+    return IO_TEXT_FAIL(reader->text,
+                        "the comma in '%s' is ambiguous (a decimal comma, a thousands mark or a "
+                        "separator); write a decimal point, and put blanks between numbers",
+                        reader->doubtful_word.text);
+}
+
+static bool read_row(table_reader *reader)
+{
+    io_text *text = reader->text;
+    io_matrix *matrix = reader->matrix;
+    const char separator = find_separator(text->at);
+    if (separator == ',')
+        weigh_commas(reader);
+    const char *what = matrix->rows ? "a number" : "a number, a banner, or '%' before a heading";
+    while (!io_ends_data(*text->at)) {
+        if (matrix->entries == matrix->capacity && !io_matrix_grow(matrix, INT64_MAX))
+            return IO_TEXT_FAIL(text, "out of memory after %" PRId64 " numbers", matrix->entries);
+        if (*text->at == separator)
+            return IO_TEXT_FAIL(text, "a number is missing before '%c'", separator);
+        if (!io_read_value(text, what, separator, matrix->values + matrix->entries))
+            return false;
+        matrix->entries++;
+        if (*text->at == separator)
+            text->at = io_skip_blanks(text->at + 1);
+        else if (separator != ' ' && !io_ends_data(*text->at))
+            return io_refuse_word(text, "a separator");
+    }
+    return true;
+}
+
+bool io_read_table(io_text *text, io_matrix *matrix)
+{
+    table_reader reader = {.text = text, .matrix = matrix};
+    matrix->plain = true;
+    do {
+        const int64_t before = matrix->entries;
+        if (!read_row(&reader))
+            return false;
+        const int64_t count = matrix->entries - before;
+        if (matrix->rows++ == 0)
+            matrix->columns = count;
+        if (count != matrix->columns)
+            return check_commas(&reader) &&
+                   IO_TEXT_FAIL(text,
+                                "this row's length is %" PRId64 ", but the first's is %" PRId64,
+                                count, matrix->columns);
+        if (matrix->rows > IO_MAX_DIMENSION || count > IO_MAX_DIMENSION)
+            return IO_TEXT_FAIL(text, "more than %d rows or columns", IO_MAX_DIMENSION);
+    } while (io_text_next_data(text));
+    /* A lone line such as "100,200,300" is a vector: misread, it could not have the right length.
+     */
+    reader.commas_separate |= matrix->rows == 1 && matrix->columns > 2;
+    return !text->failed && check_commas(&reader) &&
+           (io_matrix_reorder_rows(matrix) || IO_TEXT_FAIL(text, "out of memory"));
+}

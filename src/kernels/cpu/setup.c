@@ -1,0 +1,76 @@
+/* The CPU's maps, sort and scan. */
+#include "kernels/cpu/cpu.h"
+
+enum { DIGIT_BITS = 11 };
+
+#define KRY_DEFINE_MAP(name)                                                                       \
+    static uint64_t map_##name(const void *given, int64_t first, int64_t end, int64_t column)      \
+    {                                                                                              \
+        const kry_##name##_args args = *(const kry_##name##_args *)given;                          \
+        uint64_t largest = 0;                                                                      \
+        for (int64_t i = first; i < end; i++) {                                                    \
+            const uint64_t value = kry_##name(&args, i, column);                                   \
+            largest = KRY_MAX(largest, value);                                                     \
+        }                                                                                          \
+        return largest;                                                                            \
+    }
+KRY_MAPS(KRY_DEFINE_MAP)
+
+krylith_status kry_cpu_map(krylith_context *context, kry_map map, const void *args, int64_t count,
+                           int64_t columns, kry_tally tally)
+{
+#define KRY_LIST_MAP(name) map_##name,
+    static uint64_t (*const maps[])(const void *, int64_t, int64_t, int64_t) = {
+        KRY_MAPS(KRY_LIST_MAP)};
+    const int64_t chunks = KRY_CEIL_DIV(count, KRY_CHUNK_COST);
+    const int threads = kry_cpu_threads(context, chunks);
+    for (int64_t column = 0; column < columns; column++) {
+        uint64_t largest = 0;
+        KRY_PARALLEL_FOR(threads, reduction(max : largest))
+        for (int64_t chunk = 0; chunk < chunks; chunk++) {
+            const int64_t first = chunk * KRY_CHUNK_COST;
+            const uint64_t value = maps[map](args, first, KRY_MIN(first + KRY_CHUNK_COST, count), column);
+            largest = KRY_MAX(largest, value);
+        }
+        if (tally.data) {
+            uint64_t *result = (uint64_t *)((char *)tally.data + column * tally.stride);
+            *result = KRY_MAX(*result, largest);
+        }
+    }
+    return KRYLITH_OK;
+}
+
+/* A radix sort, from the lowest digit up. */
+krylith_status kry_cpu_sort(krylith_context *context, kry_sort *sort)
+{
+    const int digits = KRY_CEIL_DIV(sort->bits, DIGIT_BITS);
+    const int width = KRY_CEIL_DIV(sort->bits, digits);
+    const int32_t mask = (1 << width) - 1;
+    for (int digit = 0; digit < digits; digit++) {
+        const int from = digit % 2;
+        const int32_t *keys = sort->keys[from];
+        const int shift = digit * width;
+        int64_t next[1 << DIGIT_BITS] = {0};
+        for (int64_t i = 0; i < sort->count; i++)
+            next[keys[i] >> shift & mask]++;
+        kry_cpu_scan(context, next, mask + 1);
+        for (int64_t i = 0; i < sort->count; i++) {
+            const int64_t to = next[keys[i] >> shift & mask]++;
+            sort->keys[1 - from][to] = keys[i];
+            kry_set_index(sort->order[1 - from], to, kry_index(sort->order[from], i));
+        }
+    }
+    sort->swapped = digits % 2 != 0;
+    return KRYLITH_OK;
+}
+
+krylith_status kry_cpu_scan(krylith_context *context, int64_t *values, int64_t count)
+{
+    int64_t sum = 0;
+    for (int64_t i = 0; i < count; i++) {
+        const int64_t value = values[i];
+        values[i] = sum;
+        sum += value;
+    }
+    return KRYLITH_OK;
+}

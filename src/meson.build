@@ -1,0 +1,47 @@
+# Defines have_cuda, cudart_dep, cuda_args, library_objects and library_deps.
+
+openmp_dep = dependency('openmp', required: get_option('openmp'))
+library_includes = [public_include, private_include]
+# Steps and maps share their signatures, and most use only a part. Contraction would make the bits
+# depend on the processor.
+library_args = cc.get_supported_arguments('-Wno-unused-parameter', '-ffp-contract=off', '-fno-math-errno')
+library_deps = [math_dep, openmp_dep]
+library_objects = []
+scalar_types = {'float': 1, 'double': 2, 'complex_float': 3, 'complex_double': 4}
+
+library_sources = files(
+  'kernels/cpu/backend.c', 'kernels/cpu/setup.c',
+  'matrix/assemble.c', 'matrix/check.c', 'matrix/matrix.c', 'matrix/sparse.c', 'matrix/symmetry.c',
+  'runtime/context.c', 'runtime/memory.c', 'runtime/names.c', 'runtime/structs.c',
+  'runtime/tuning.c',
+  'solvers/apply.c', 'solvers/cycle.c', 'solvers/least_squares.c', 'solvers/load.c',
+  'solvers/minres.c', 'solvers/options.c', 'solvers/results.c', 'solvers/solver.c',
+  'solvers/transfer.c', 'solvers/work.c',
+)
+
+have_cuda = false
+cuda_args = []
+cudart_dep = dependency('', required: false)
+if have_cuda
+  subdir('kernels/cuda')
+else
+  library_sources += files('runtime/no_cuda.c')
+endif
+
+foreach name, number : scalar_types
+  library_objects += static_library('cpu_' + name, 'kernels/cpu/steps.c',
+    c_args: library_args + ['-DKRY_TYPE=@0@'.format(number), '-DKRY_TABLE=kry_cpu_' + name],
+    include_directories: library_includes,
+    dependencies: library_deps,
+    gnu_symbol_visibility: 'hidden',
+    pic: true,
+  )
+endforeach
+
+library_objects += static_library('core', library_sources,
+  c_args: library_args,
+  include_directories: library_includes,
+  dependencies: library_deps,
+  gnu_symbol_visibility: 'hidden',
+  pic: true,
+)

@@ -1,0 +1,227 @@
+/* The driver of MINRES: cycles that each solve for a correction, checked on the true residual. */
+#include "solvers/minres.h"
+#include "solvers/solve.h"
+
+/* After a step that left q as a callback preconditioner's input: z = M q, and q^H z. */
+static krylith_status weigh(kry_solve *solve)
+{
+    if (!solve->work->frame.has_callback)
+        return KRYLITH_OK;
+    KRY_TRY(kry_precondition(solve, false, KRY_SCALING, KRY_Z));
+    return kry_do(solve->work, KRY_STEP_lanczos_weigh);
+}
+
+static krylith_status pass(kry_solve *solve)
+{
+    KRY_TRY(kry_do(solve->work, KRY_STEP_lanczos_product));
+    KRY_TRY(kry_do(solve->work, KRY_STEP_lanczos_update));
+    return weigh(solve);
+}
+
+static double tolerance(const kry_solve *solve, const kry_column *column)
+{
+    return fmax(solve->options.rtol * column->norms.b,
+                ldexp(solve->options.atol, -column->b_exponent));
+}
+
+/* The residual of the x that a problem starts from, which is also its first best x. */
+static krylith_status prepare(kry_solve *solve, kry_task task, bool from_zero)
+{
+    kry_work *work = solve->work;
+    KRY_TRY(from_zero ? kry_do_given(work, KRY_STEP_shifted_residual, NULL)
+                      : kry_do(work, KRY_STEP_shifted_residual));
+    KRY_TRY(kry_fetch_states(work));
+    kry_read_norms(solve, task);
+    if (task == KRY_TASK_CYCLE)
+        KRY_TRY(kry_copy_columns(work, KRY_BEST, KRY_X, 0, solve->count));
+    for (int64_t c = 0; c < solve->count; c++) {
+        kry_column *column = &solve->columns[c];
+        if (column->task != task)
+            continue;
+        if (task != KRY_TASK_CYCLE)
+            KRY_TRY(kry_copy_columns(work, KRY_BEST, KRY_X, c, 1));
+        column->task = KRY_TASK_CYCLE;
+        column->first_cycle = column->cycles;
+        column->best_excess = column->norms.r;
+        column->matrix_norm = fmax(column->matrix_norm, work->states[c].tests.norm_floor);
+    }
+    return KRYLITH_OK;
+}
+
+static krylith_status begin_cycle(kry_solve *solve)
+{
+    kry_work *work = solve->work;
+    for (int64_t c = 0; c < solve->count; c++) {
+        work->states[c].phase = KRY_PHASE_START;
+        work->states[c].weights.flip = 0;
+        work->states[c].deferred = work->frame.has_callback;
+    }
+    KRY_TRY(kry_send_states(work));
+    KRY_TRY(kry_do(work, KRY_STEP_lanczos_start));
+    KRY_TRY(weigh(solve));
+    KRY_TRY(kry_fetch_states(work));
+
+    for (int64_t c = 0; c < solve->count; c++) {
+        const kry_column *column = &solve->columns[c];
+        kry_state *state = &work->states[c];
+        if (column->task != KRY_TASK_CYCLE)
+            continue;
+        /* With a preconditioner the running residual is only an estimate, so aim lower at once. */
+        const double goal = tolerance(solve, column);
+        const bool cautious = solve->preconditioned || column->cycles > column->first_cycle;
+        state->tests.residual = cautious && column->norms.r > goal ? goal / 2 : goal;
+        kry_minres_restart(state, state->squares.qz, state->squares.q);
+    }
+    return kry_start(solve);
+}
+
+/* Measures the x of the columns with this task, after forming it unless they have stopped. */
+static krylith_status measure(kry_solve *solve, kry_task task)
+{
+    if (!kry_select(solve, task))
+        return KRYLITH_OK;
+    for (int64_t c = 0; c < solve->count; c++)
+        solve->work->states[c].weights.pick =
+            task == KRY_TASK_COMPARE ? KRY_PICK_KEPT : KRY_PICK_CURRENT;
+    KRY_TRY(kry_send_states(solve->work));
+    if (task != KRY_TASK_MEASURE)
+        KRY_TRY(kry_do(solve->work, KRY_STEP_pick_solution));
+    return kry_measure(solve, task, KRY_STEP_shifted_residual, KRY_STEP_shifted_normal);
+}
+
+static bool converged(const kry_solve *solve, const kry_column *column)
+{
+    return column->halt != KRY_HALT_INTERRUPTED && column->halt != KRY_HALT_NON_FINITE &&
+           column->norms.r <= tolerance(solve, column) && isfinite(column->norms.x);
+}
+
+/* Judges the x in memory, which is the one to go on from. */
+static krylith_status judge(kry_solve *solve, int64_t c)
+{
+    kry_column *column = &solve->columns[c];
+    bool gained = false;
+    if (converged(solve, column)) {
+        kry_stop(column, KRYLITH_STOP_CONVERGED, true);
+        return KRYLITH_OK;
+    }
+    KRY_TRY(kry_note_miss(solve, c, column->norms.r, &gained));
+    if (column->task != KRY_TASK_CYCLE)
+        return KRYLITH_OK;
+    /* On an ill-conditioned matrix a first cycle may lose, and the next one mend that. */
+    if (!gained && column->cycles > column->first_cycle + 1)
+        return kry_give_up(solve, c, KRYLITH_STOP_STAGNATED, column->norms.r);
+    column->restarts++;
+    return KRYLITH_OK;
+}
+
+static krylith_status judge_current(kry_solve *solve, int64_t c)
+{
+    kry_column *column = &solve->columns[c];
+    const kry_state *state = &solve->work->states[c];
+    if (!solve->preconditioned && isfinite(state->norm_squared))
+        column->matrix_norm = fmax(column->matrix_norm, sqrt(state->norm_squared));
+    if (!state->has_kept || converged(solve, column) || column->halt == KRY_HALT_NON_FINITE)
+        return judge(solve, c);
+    column->current = column->norms;
+    column->task = KRY_TASK_COMPARE;
+    return KRYLITH_OK;
+}
+
+/* The kept x is in memory. It minimises the residual of a singular system if going on gained
+ * nothing before x exploded, and its residual is more than its own rounding. */
+static krylith_status judge_kept(kry_solve *solve, int64_t c)
+{
+    kry_column *column = &solve->columns[c];
+    const kry_state *state = &solve->work->states[c];
+    const kry_norms *kept = &column->norms;
+    const kry_norms *current = &column->current;
+    const double two_norm = solve->preconditioned ? 0 : sqrt(state->minres.column_squared);
+    const double rounding = solve->epsilon * fmax(two_norm, state->tests.norm_floor);
+    const bool exploded = state->exhausted || !(100 * rounding * current->x < kept->r);
+
+    if (current->r < 0.9 * kept->r) {
+        column->task = KRY_TASK_RETURN;
+    } else if (converged(solve, column)) {
+        kry_stop(column, KRYLITH_STOP_CONVERGED, true);
+    } else if (exploded && kept->r > 10 * rounding * kept->x &&
+               column->halt != KRY_HALT_INTERRUPTED) {
+        kry_stop(column, KRYLITH_STOP_LEAST_SQUARES, false);
+        if (solve->options.min_length && column->projected_bound == 0) {
+            column->projected_bound = kept->r + sqrt(solve->epsilon) * kept->b +
+                                      tolerance(solve, column);
+            column->task = KRY_TASK_PROJECT;
+        }
+    } else {
+        const bool swollen = !(current->x <= 10 * kept->x);
+        if (swollen || kept->r < current->r)
+            return judge(solve, c);
+        column->task = KRY_TASK_RETURN;
+    }
+    return KRYLITH_OK;
+}
+
+static krylith_status check(kry_solve *solve, kry_task task,
+                            krylith_status (*verdict)(kry_solve *, int64_t))
+{
+    KRY_TRY(measure(solve, task));
+    for (int64_t c = 0; c < solve->count; c++)
+        if (solve->columns[c].task == task)
+            KRY_TRY(verdict(solve, c));
+    return KRYLITH_OK;
+}
+
+/* min_length: b - r lies in the range of A, and so does the x that MINRES finds for it. */
+static krylith_status project(kry_solve *solve)
+{
+    if (!kry_select(solve, KRY_TASK_PROJECT))
+        return KRYLITH_OK;
+    KRY_TRY(kry_send_states(solve->work));
+    KRY_TRY(kry_do(solve->work, KRY_STEP_project_rhs));
+    return prepare(solve, KRY_TASK_PROJECT, true);
+}
+
+/* Measures what remains to be, and judges each second solve against the b that the caller gave. */
+static krylith_status conclude(kry_solve *solve)
+{
+    bool projected = false;
+    for (int64_t c = 0; c < solve->count; c++) {
+        if (solve->columns[c].projected_bound > 0) {
+            solve->columns[c].task = KRY_TASK_MEASURE;
+            projected = true;
+        }
+    }
+    if (projected)
+        KRY_TRY(kry_reload_b(solve));
+    KRY_TRY(measure(solve, KRY_TASK_MEASURE));
+
+    for (int64_t c = 0; c < solve->count; c++) {
+        kry_column *column = &solve->columns[c];
+        const bool ended = column->stop == KRYLITH_STOP_CONVERGED ||
+                           column->stop == KRYLITH_STOP_LEAST_SQUARES ||
+                           column->stop == KRYLITH_STOP_STAGNATED;
+        const bool minimal = column->norms.r <= column->projected_bound;
+        if (column->projected_bound > 0 && ended)
+            kry_stop(column, minimal ? KRYLITH_STOP_LEAST_SQUARES : KRYLITH_STOP_STAGNATED, minimal);
+    }
+    return KRYLITH_OK;
+}
+
+krylith_status kry_solve_minres(kry_solve *solve)
+{
+    if (kry_select(solve, KRY_TASK_CYCLE)) {
+        if (solve->work->frame.builds_scaling) {
+            KRY_TRY(kry_do(solve->work, KRY_STEP_line_norms));
+            KRY_TRY(kry_do(solve->work, KRY_STEP_invert_diagonal));
+        }
+        KRY_TRY(prepare(solve, KRY_TASK_CYCLE, !solve->has_x0));
+    }
+    while (kry_select(solve, KRY_TASK_CYCLE)) {
+        KRY_TRY(begin_cycle(solve));
+        KRY_TRY(kry_iterate(solve, pass));
+        KRY_TRY(check(solve, KRY_TASK_CYCLE, judge_current));
+        KRY_TRY(check(solve, KRY_TASK_COMPARE, judge_kept));
+        KRY_TRY(check(solve, KRY_TASK_RETURN, judge));
+        KRY_TRY(project(solve));
+    }
+    return conclude(solve);
+}
