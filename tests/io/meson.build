@@ -1,0 +1,12 @@
+if have_command
+  foreach name : ['number', 'read', 'write']
+    test('io-' + name,
+      executable('test_' + name, 'test_' + name + '.c', dependencies: [io_dep, cmocka_dep]),
+      suite: 'io',
+      timeout: 120,
+    )
+  endforeach
+  executable('probe', 'probe.c', dependencies: io_dep)
+  # Compiled so that it stays in step with the reader; the script `fuzz` links and runs it.
+  static_library('fuzz_reader', 'fuzz_reader.c', dependencies: io_dep)
+endif
