@@ -1,0 +1,50 @@
+# One program serves every back end; main.c says how to run it by hand.
+
+hard_cases = custom_target('hard_cases',
+  input: ['hard_cases.py', 'hard-cases.json'],
+  output: 'hard_cases.c',
+  command: [find_program('python3'), '@INPUT@', '@OUTPUT@'],
+)
+
+solve_groups = [
+  'compare', 'hard', 'trivial', 'stops', 'units', 'singular', 'preconditioners',
+  'operators', 'columns', 'updates', 'watching', 'huge',
+]
+solve_sources = files(
+  'main.c',
+  'support/block.c', 'support/callback.c', 'support/direct.c', 'support/generate.c',
+  'support/harness.c', 'support/layout.c', 'support/matrix.c', 'support/random.c',
+  'support/scalar.c', 'support/task.c', 'support/verify.c',
+  have_cuda ? 'support/device_cuda.c' : 'support/device_none.c',
+)
+foreach group : solve_groups
+  solve_sources += files(group + '.c')
+endforeach
+
+test_solve = executable('test_solve', solve_sources, hard_cases,
+  c_args: cc.get_supported_arguments('-Wno-missing-field-initializers'),
+  dependencies: [krylith_dep, reference_dep, cmocka_dep, math_dep, cudart_dep, dependency('threads')],
+)
+
+foreach group : solve_groups
+  if group != 'huge'
+    test('cpu-' + group, test_solve, args: ['cpu', group], suite: 'cpu', timeout: 300)
+  endif
+endforeach
+
+# The GPU runs the whole suite on the kernels that it would choose, and again on each forced path.
+gpu_runs = {
+  'chosen': '',
+  'stepwise': 'path=stepwise',
+  'stepwise-shallow': 'path=stepwise,depth=1,wide=1',
+  'stepwise-panels': 'path=stepwise,depth=3,panels=3,slices=2,wide=2',
+  'resident-block': 'path=resident,team=1,depth=32',
+  'resident-cluster': 'path=resident,team=4,depth=2',
+  'resident-grid': 'path=resident,team=24',
+}
+foreach name, tuning : gpu_runs
+  test('cuda-' + name, test_solve, args: 'cuda', env: {'KRYLITH_TUNING': tuning},
+    suite: 'cuda', is_parallel: false, timeout: 300)
+endforeach
+test('cuda-vendor', test_solve, args: 'vendor', suite: 'cuda', is_parallel: false, timeout: 300)
+test('cuda-huge', test_solve, args: ['cuda', 'huge'], suite: 'cuda', is_parallel: false, timeout: 600)

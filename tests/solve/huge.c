@@ -1,0 +1,2 @@
+#include "support/support.h"
+const struct test huge_tests[] = {{0}};

@@ -1,0 +1,200 @@
+/* Jacobi, the caller's diagonal, and callbacks. */
+#include "support/support.h"
+
+/* A D for least squares and D A D for MINRES, with D powers of two up to 2^spread. */
+static const struct matrix *badly_scaled(const struct task *task, int spread)
+{
+    struct matrix *a = matrix_scaled(task->a, 1);
+    for (struct entry *e = a->entries; e < a->entries + a->count; e++) {
+        int row_exponent = task->method == KRYLITH_MINRES ? e->row % (spread + 1) : 0;
+        e->value *= ldexp(1, row_exponent + e->column % (spread + 1));
+    }
+    return a;
+}
+
+static void jacobi_saves_iterations(krylith_type type)
+{
+    for (int m = 0; m < COUNT(METHODS); m++) {
+        bool minres = METHODS[m] == KRYLITH_MINRES;
+        struct task task = task_new(METHODS[m], generate_skewed(type, minres ? 90 : 150, 90, 4), 1);
+        task.a = badly_scaled(&task, minres ? 3 : 6);
+        note_task(&task, "badly scaled");
+        int64_t without = solve(&task).results->iterations;
+        task.options.preconditioner = KRYLITH_PRECONDITIONER_JACOBI;
+        struct outcome outcome = solve(&task);
+        verify_with_reference(&task, outcome);
+        CHECK(2 * outcome.results->iterations < without, "%lld iterations, and %lld without",
+              (long long)outcome.results->iterations, (long long)without);
+    }
+}
+
+/* On a diagonal matrix Jacobi is exact, if it adds duplicates up and heeds damp and shift. */
+static void jacobi_is_exact_on_a_diagonal_matrix(krylith_type type)
+{
+    enum { ORDER = 40 };
+    for (int k = 0; k < 3 * ALL_LAYOUTS; k++) {
+        const struct layout *layout = &LAYOUTS[k / 3];
+        if (layout->format == KRYLITH_OPERATOR || left_out(4, 13))
+            continue;
+        krylith_method method = layout->triangle ? KRYLITH_MINRES : METHODS[random_int(0, 2)];
+        struct task task =
+            task_new(method, generate_diagonal(type, ORDER, random_reals(ORDER, 2, 9)), 2);
+        task.layout = *layout;
+        task.options.preconditioner = KRYLITH_PRECONDITIONER_JACOBI;
+        set_tolerance(&task, 1e-4);
+        if (k % 3 == 1)
+            set_parameter(&task, 1.5);
+        if (k % 3 == 2)
+            task.diagonal = random_reals(ORDER, 0, 1.5);
+        note_task(&task, k % 3 ? "diagonal, with damp or shift" : "diagonal");
+        struct outcome outcome = solve(&task);
+        verify_solved(&task, outcome);
+        CHECK_EQUAL(outcome.results[0].iterations, 1);
+        CHECK_EQUAL(outcome.results[1].iterations, 1);
+    }
+}
+
+static void jacobi_on_a_kkt_matrix(krylith_type type)
+{
+    enum { UNKNOWNS = 9, CONSTRAINTS = 4, ORDER = UNKNOWNS + CONSTRAINTS };
+    struct matrix *a = matrix_new(type, ORDER, ORDER, ORDER * ORDER);
+    for (int i = 0; i < UNKNOWNS; i++) {
+        matrix_add_pair(a, i, i, random_between(1, 4));
+        matrix_add_pair(a, UNKNOWNS + i % CONSTRAINTS, i, random_phase(type));
+    }
+    struct task task = task_new(KRYLITH_MINRES, a, 1);
+    task.options.preconditioner = KRYLITH_PRECONDITIONER_JACOBI;
+    for (int k = 0; k < ALL_LAYOUTS; k++) {
+        task.layout = LAYOUTS[k];
+        note_task(&task, "KKT");
+        if (k != CALLBACKS && !left_out(4, 7))
+            verify_with_reference(&task, solve(&task));
+    }
+}
+
+/* Tridiagonal: Hermitian and positive definite for MINRES, and otherwise not even normal. */
+static const struct matrix *mixing_preconditioner(const struct task *task)
+{
+    int n = task->a->columns;
+    struct matrix *m = matrix_new(task->a->type, n, n, 3 * n);
+    for (int i = 0; i < n; i++) {
+        matrix_add(m, i, i, random_between(1, 2));
+        if (i > 0)
+            (task->method == KRYLITH_MINRES ? matrix_add_pair
+                                            : matrix_add)(m, i, i - 1, 0.3 * random_phase(m->type));
+    }
+    return m;
+}
+
+static void a_preconditioner_never_changes_the_problem(struct task task)
+{
+    set_parameter(&task, task.method == KRYLITH_MINRES ? 0.125 : 0.75);
+    if (one_in(2))
+        task.x0 = random_scalars(task.a->type, (int64_t)task.a->columns * task.columns);
+    struct task diagonal = task;
+    diagonal.scaling = random_reals(task.a->columns, 0.5, 3);
+    diagonal.options.preconditioner_memory = one_in(2) ? KRYLITH_HOST : KRYLITH_DEVICE;
+    verify_with_reference(&diagonal, solve(&diagonal));
+    task.preconditioner = mixing_preconditioner(&task);
+    verify_with_reference(&task, solve(&task));
+}
+
+/* Without preconditioner_adjoint, M serves as its own adjoint. */
+static void a_callback_gives_the_iterates_of_the_same_diagonal(struct task task)
+{
+    enum { STEPS = 4 };
+    int64_t n = task.a->columns;
+    set_parameter(&task, 0.125);
+    task.options.fixed_iterations = STEPS;
+    struct task diagonal = task;
+    diagonal.scaling = random_reals(n, 0.5, 1.5);
+    task.preconditioner = generate_diagonal(task.a->type, (int)n, diagonal.scaling);
+    struct call *call = prepare(&task);
+    call->options.preconditioner_adjoint = NULL;
+    OK(call_solver(open_task(harness.context, &task), call));
+    struct outcome outcome = outcome_of(&task, call);
+    verify(&task, outcome);
+    for (int c = 0; c < task.columns; c++)
+        CHECK_CLOSE(outcome.x + c * n, krylov_optimum(&diagonal, c, STEPS), n,
+                    200 * epsilon(task.a->type));
+}
+
+/* The tests hold for the problem as given, not for the one that is iterated on. */
+static void a_lopsided_preconditioner_earns_no_false_success(struct task task)
+{
+    int n = task.a->columns;
+    double *scaling = NEW(double, n);
+    for (int j = 0; j < n; j++)
+        scaling[j] = j % 4 ? 0x1p10 : 0x1p4;
+    task.scaling = scaling;
+    task.options.max_iterations = 5000;
+    set_tolerance(&task, 1e-3);
+    verify_with_reference(&task, solve(&task));
+}
+
+static void an_indefinite_preconditioner_stops_minres(krylith_type type)
+{
+    for (int k = 0; k < 4; k++) {
+        struct task task = task_easy(KRYLITH_MINRES, type, 1);
+        int n = task.a->columns;
+        double *scaling = random_reals(n, 0.5, 1.5);
+        for (int j = 0; j < n; j += k < 2 ? 1 : 3)
+            scaling[j] = -scaling[j];
+        if (k % 2)
+            task.preconditioner = generate_diagonal(type, n, scaling);
+        else
+            task.scaling = scaling;
+        note("%s, %s", k < 2 ? "negative" : "mixed signs", k % 2 ? "callback" : "diagonal");
+        struct outcome outcome = solve(&task);
+        verify(&task, outcome);
+        CHECK_STOP(*outcome.results, KRYLITH_STOP_INDEFINITE_PRECONDITIONER);
+    }
+}
+
+static void a_zero_preconditioner_is_no_success(struct task task)
+{
+    task.preconditioner = matrix_new(task.a->type, task.a->columns, task.a->columns, 0);
+    struct outcome outcome = solve(&task);
+    verify(&task, outcome);
+    CHECK_EQUAL(outcome.results->solved, 0);
+}
+
+static void least_squares_takes_a_diagonal_of_any_sign(krylith_type type)
+{
+    struct task task = task_easy(KRYLITH_LSMR, type, 1);
+    double *scaling = random_reals(task.a->columns, 0.5, 1.5);
+    scaling[1] = -scaling[1];
+    task.scaling = scaling;
+    verify_with_reference(&task, solve(&task));
+}
+
+static void one_solver_takes_each_preconditioner_in_turn(struct task task)
+{
+    krylith_solver *solver = open_task(harness.context, &task);
+    struct task variants[] = {task, task, task, task, task};
+    variants[0].scaling = random_reals(task.a->columns, 0.5, 1.5);
+    variants[2].preconditioner = mixing_preconditioner(&task);
+    if (task.layout.format != KRYLITH_OPERATOR)
+        variants[1].options.preconditioner = variants[3].options.preconditioner =
+            KRYLITH_PRECONDITIONER_JACOBI;
+    set_parameter(&variants[3], 0.125);
+    for (int k = 0; k < COUNT(variants); k++) {
+        variants[k].options.max_iterations = 6;
+        CHECK_IDENTICAL(&task, solve_with(harness.context, solver, &variants[k]),
+                        solve(&variants[k]));
+    }
+}
+
+const struct test preconditioners_tests[] = {
+    {EACH_TYPE(jacobi_saves_iterations), .slow = true},
+    {EACH_TYPE(jacobi_is_exact_on_a_diagonal_matrix)},
+    {EACH_TYPE(jacobi_on_a_kkt_matrix)},
+    {EACH_TASK(a_preconditioner_never_changes_the_problem), .columns = 2},
+    {EACH_TASK(a_callback_gives_the_iterates_of_the_same_diagonal), .columns = 3},
+    {EACH_TASK(a_lopsided_preconditioner_earns_no_false_success), .slow = true},
+    {EACH_TYPE(an_indefinite_preconditioner_stops_minres)},
+    {EACH_TASK(a_zero_preconditioner_is_no_success), .slow = true},
+    {EACH_TYPE(least_squares_takes_a_diagonal_of_any_sign), .slow = true},
+    {EACH_TASK(one_solver_takes_each_preconditioner_in_turn), .slow = true},
+    {0},
+};

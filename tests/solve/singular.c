@@ -1,0 +1,151 @@
+/* MINRES on singular and nearly singular matrices. */
+#include "support/support.h"
+
+/* b has a part in the null space. */
+static void check_inconsistent(struct task task)
+{
+    size_t scope = scope_begin();
+    int n = task.a->columns;
+    krylith_solver *solver = open_task(harness.context, &task);
+    struct direct direct = direct_solution(&task, 0);
+    struct truth best = measure(&task, 0, direct.x);
+
+    struct outcome kept = solve_with(harness.context, solver, &task);
+    verify(&task, kept);
+    CHECK_STOP(*kept.results, KRYLITH_STOP_LEAST_SQUARES);
+    struct truth truth = measure(&task, 0, kept.x);
+    CHECK(truth.residual <= 1.01 * best.residual, "|r| is %Lg, and the least is %Lg",
+          truth.residual, best.residual);
+    /* x = p(A) b, whose null part is |r| p(0): a sum of reciprocal harmonic Ritz values. */
+    CHECK(truth.x <= best.x + n * best.residual / direct.spectrum.smallest,
+          "x blew up to %Lg; the shortest has %Lg", truth.x, best.x);
+
+    task.options.min_length = 1;
+    struct outcome shortest = solve_with(harness.context, solver, &task);
+    verify(&task, shortest);
+    CHECK_STOP(*shortest.results, KRYLITH_STOP_LEAST_SQUARES);
+    check_against(&task, shortest, 0, direct);
+    scope_end(scope);
+}
+
+static void diagonal_with_a_zero(krylith_type type)
+{
+    double diagonal[11] = {0};
+    scalar ones[11];
+    scalar expected[11] = {0};
+    for (int i = 0; i < 11; i++)
+        ones[i] = 1;
+    for (int i = 0; i < 10; i++) {
+        diagonal[i] = i + 1;
+        expected[i] = 1 / diagonal[i];
+    }
+    struct task task = task_new(KRYLITH_MINRES, generate_diagonal(type, 11, diagonal), 1);
+    task.b = ones;
+    note_task(&task, "diag(1, ..., 10, 0)");
+    check_inconsistent(task);
+    task.options.min_length = 1;
+    CHECK_CLOSE(solve(&task).x, expected, 11, is_single(type) ? 1e-3 : 1e-7);
+}
+
+static void laplacians(krylith_type type)
+{
+    static const int grids[][2] = {{6, 1}, {5, 4}, {30, 1}, {12, 11}};
+    for (int g = 0; g < effort(COUNT(grids), COUNT(grids), 1); g++) {
+        struct matrix *a = generate_laplacian(type, grids[g][0], grids[g][1], 0);
+        struct task task = task_new(KRYLITH_MINRES, a, 1);
+        task.layout = LAYOUTS[g % BASIC_LAYOUTS];
+        note_task(&task, "Laplacian");
+        check_inconsistent(task);
+    }
+}
+
+static void random_singular_matrices(krylith_type type)
+{
+    for (int k = 0; k < effort(2 * ALL_LAYOUTS, 6, 1); k++) {
+        int order = random_int(8, 40);
+        struct recipe recipe = {order, order, 5, k % 2 ? DEFINITE : INDEFINITE, 2 + k % 4, k % 3};
+        struct task task = task_new(KRYLITH_MINRES, generate(type, recipe), 1);
+        task.layout = LAYOUTS[random_int(0, ALL_LAYOUTS - 1)];
+        note_task(&task, "random");
+        check_inconsistent(task);
+    }
+}
+
+static void singular_through_the_shift(krylith_type type)
+{
+    struct task task = task_new(KRYLITH_MINRES, generate_laplacian(type, 4, 3, 2), 1);
+    task.options.shift = 2;
+    check_inconsistent(task);
+}
+
+static void min_length_changes_nothing_where_b_is_in_the_range(krylith_type type)
+{
+    for (int deficiency = 0; deficiency < 4; deficiency += 3) {
+        struct recipe recipe = {20, 20, 5, INDEFINITE, .deficiency = deficiency};
+        struct task task = task_new(KRYLITH_MINRES, generate(type, recipe), 1);
+        make_consistent(&task);
+        struct outcome plain = solve(&task);
+        task.options.min_length = 1;
+        struct outcome shortest = solve(&task);
+        verify_with_reference(&task, shortest);
+        CHECK_STOP(*shortest.results, KRYLITH_STOP_CONVERGED);
+        CHECK_IDENTICAL(&task, plain, shortest);
+    }
+}
+
+/* The ratio |Ar| / (|A| |r|) falls below 2 sqrt(eps) on the way, yet there is a solution. */
+static void merely_ill_conditioned_is_solved(krylith_type type)
+{
+    double diagonal[] = {1, 2, 3, 4, 5, 6, 7, 8, sqrt(epsilon(type)) / 4};
+    struct task task = task_new(KRYLITH_MINRES, generate_diagonal(type, 9, diagonal), 1);
+    for (int min_length = 0; min_length < 2; min_length++) {
+        task.options.min_length = min_length;
+        struct outcome outcome = solve(&task);
+        verify(&task, outcome);
+        CHECK_STOP(*outcome.results, KRYLITH_STOP_CONVERGED);
+    }
+}
+
+static void x_stays_bounded_with_x0_or_a_preconditioner(krylith_type type)
+{
+    for (int k = 0; k < 3; k++) {
+        struct task task = task_new(KRYLITH_MINRES, generate_laplacian(type, 5, 3, 0), 1);
+        if (k != 1)
+            task.x0 = random_scalars(type, 15);
+        if (k != 0)
+            task.options.preconditioner = KRYLITH_PRECONDITIONER_JACOBI;
+        note("x0: %d, Jacobi: %d", k != 1, k != 0);
+        struct outcome outcome = solve(&task);
+        verify(&task, outcome);
+        CHECK_STOP(*outcome.results, KRYLITH_STOP_LEAST_SQUARES);
+        CHECK(norm(outcome.x, 15) <= 100, "x blew up to %Lg", norm(outcome.x, 15));
+    }
+}
+
+static void columns_in_and_out_of_the_range(krylith_type type)
+{
+    struct task task = task_new(KRYLITH_MINRES, generate_laplacian(type, 3, 3, 0), 4);
+    scalar *b = matrix_times(task.a, KRYLITH_FORWARD, task.b, 4);
+    for (int i = 0; i < 9; i++) {
+        b[i] += 1;
+        b[18 + i] = 1;
+    }
+    task.b = b;
+    task.options.min_length = 1;
+    struct outcome outcome = solve(&task);
+    verify_with_reference(&task, outcome);
+    for (int c = 0; c < 4; c++)
+        CHECK_STOP(outcome.results[c], c % 2 ? KRYLITH_STOP_CONVERGED : KRYLITH_STOP_LEAST_SQUARES);
+}
+
+const struct test singular_tests[] = {
+    {EACH_TYPE(diagonal_with_a_zero), .slow = true},
+    {EACH_TYPE(laplacians)},
+    {EACH_TYPE(random_singular_matrices), .slow = true},
+    {EACH_TYPE(singular_through_the_shift), .slow = true},
+    {EACH_TYPE(min_length_changes_nothing_where_b_is_in_the_range), .slow = true},
+    {EACH_TYPE(merely_ill_conditioned_is_solved)},
+    {EACH_TYPE(x_stays_bounded_with_x0_or_a_preconditioner), .slow = true},
+    {EACH_TYPE(columns_in_and_out_of_the_range)},
+    {0},
+};

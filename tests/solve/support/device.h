@@ -1,0 +1,20 @@
+/* The tests' only calls to the CUDA runtime. In a build without CUDA they all fail. */
+#ifndef DEVICE_H
+#define DEVICE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* NULL on failure. */
+void *device_allocate(size_t bytes);
+void device_free(void *pointer);
+/* Queues a copy in any direction. */
+bool device_copy_async(void *to, const void *from, size_t bytes, void *stream);
+bool device_wait(void *stream);
+/* A stream that does not synchronise with the default one; NULL on failure. */
+void *device_stream_create(void);
+void device_stream_destroy(void *stream);
+size_t device_free_bytes(void);
+int device_current(void);
+
+#endif
