@@ -4,6 +4,7 @@ import argparse
 import importlib
 import math
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 from .problems import NAMES
@@ -17,15 +18,23 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("python -m bench", description="Krylith beside its peers.")
     commands = parser.add_subparsers(required=True)
 
-    def command(name: str, function: str, text: str, solves: bool) -> argparse.ArgumentParser:
+    def command(name: str, function: str, text: str) -> Callable[..., object]:
         sub = commands.add_parser(name, help=text, description=text)
         sub.set_defaults(function=function)
-        if solves:
-            sub.add_argument("--problems", type=_list, help=f"separated by commas: {NAMES}")
-            sub.add_argument("--device", default="auto", help="auto, cpu or cuda[:N]")
-        return sub
+        add = sub.add_argument
+        if name != "report":
+            action = "append" if name == "tune" else "store"
+            add("--problems", type=_list, action=action, help=f"separated by commas: {NAMES}")
+            add("--device", default="auto", help="auto, cpu or cuda[:N]")
+        if name in ("run", "tune"):
+            add("--json", type=Path, help="the record, written after each measurement")
+            add(
+                "--deadline", type=float, default=math.inf, help="start nothing after these seconds"
+            )
+            add("--timeout", type=float, help="seconds after which one measurement counts as hung")
+        return add
 
-    add = command("run", "run.benchmark", "measure, and print the tables", True).add_argument
+    add = command("run", "run.benchmark", "measure, and print the tables")
     add("--quick", action="store_true", help="small problems and short timings")
     add(
         "--sections",
@@ -36,27 +45,32 @@ def _parser() -> argparse.ArgumentParser:
     )
     add("--skip", type=_list, default=[], help="sections to leave out")
     add("--peers", type=_list, default="scipy,cupy,products,vendor", help="%(default)s, or none")
-    add("--json", type=Path, help="the record, written after each problem")
     add("--seconds", type=float, help="for one timing (default: 0.25)")
     add("--cap", type=float, help="seconds for one solve to a tolerance (default: 1)")
     add("--tolerance", type=float, default=1e-6, help="for those solves (default: %(default)s)")
-    add("--deadline", type=float, default=math.inf, help="start no problem after these seconds")
     add("--tuning", help="forces Krylith's kernel choices")
 
-    add = command("tune", "run.tune", "time Krylith alone under several tunings", True).add_argument
-    add("--tuning", nargs="+", default=["default"], help="tuning strings, default or vendor")
-    add("--precision", type=_list, default=["double"], help="double, single or both")
+    add = command("tune", "tune.tune", "time Krylith alone under several tunings")
+    add(
+        "--tuning",
+        nargs="+",
+        action="append",
+        help="tuning strings, default or vendor; --problems and --tuning may be repeated in pairs",
+    )
+    add("--precision", nargs="+", choices=["double", "single"], default=["double"])
+    add("--columns", nargs="+", type=int, default=[1], help="numbers of right-hand sides")
+    add("--preconditioner", nargs="+", choices=["none", "jacobi"], default=["none"])
     add("--seconds", type=float, default=0.15, help="for one timing (default: %(default)s)")
 
     text = "trace Krylith and CuPy under Nsight Systems"
-    add = command("profile", "nsight.profile", text, True).add_argument
+    add = command("profile", "nsight.profile", text)
     add("--nsys", default="nsys", help="the path of nsys")
     add("--iterations", type=int, default=50, help="k; solves of k and 3k iterations are traced")
     add("--output", type=Path, default=Path("profile"), help="the folder for the timeline")
     add("--reuse", action="store_true", help="summarise the timeline already in that folder")
 
     text = "make tables and plots from a record; needs no GPU"
-    add = command("report", "report.report", text, False).add_argument
+    add = command("report", "report.report", text)
     add("json", type=Path, nargs="+", help="records; a later one's rows replace an earlier one's")
     add("--markdown", action="store_true", help="print the tables as Markdown")
     add("--plots", type=Path, help="the folder for the plots")

@@ -4,7 +4,6 @@ import concurrent.futures
 import contextlib
 import dataclasses
 import importlib
-import json
 import os
 import platform
 import re
@@ -21,6 +20,7 @@ import krylith
 
 from . import peers, problems, timing
 from .problems import Problem, Unavailable
+from .randomness import Random
 
 Row: TypeAlias = dict[str, Any]
 
@@ -52,24 +52,28 @@ def _processor() -> str:
     return platform.machine()
 
 
+def new_record(settings: Settings) -> Row:
+    machine = {"device": settings.device, "host": _processor(), "cores": os.cpu_count()}
+    return {
+        "machine": machine | {"krylith": krylith.__version__, "scipy": scipy.__version__},
+        "settings": dataclasses.asdict(settings),
+        "problems": {},
+        "results": {},
+        "left_out": [],
+        "failures": [],
+        "seconds": {},
+    }
+
+
 class Harness:
-    def __init__(self, settings: Settings) -> None:
-        self.settings = settings
+    def __init__(self, settings: Settings, record: Row) -> None:
+        self.settings, self.record = settings, record
         with krylith.Solver("lsmr", np.eye(1), device=settings.device) as probe:
-            self.device, name = probe.device, probe.device_name
+            self.device, record["machine"]["device"] = probe.device, probe.device_name
         self.on_gpu = self.device != "cpu"
         self.xp: Any = np
         self.peers = set(settings.peers)
-        machine = {"device": name, "host": _processor(), "cores": os.cpu_count()}
-        machine |= {"krylith": krylith.__version__, "scipy": scipy.__version__}
-        self.record: Row = {
-            "machine": machine,
-            "settings": dataclasses.asdict(settings),
-            "problems": {},
-            "results": {},
-            "left_out": [],
-            "failures": [],
-        }
+        self._problem: Problem | None = None
         with self.attempt("CuPy, and with it device arrays and the bare products"):
             self._find_cupy()
         if self.xp is np:
@@ -115,22 +119,45 @@ class Harness:
         try:
             yield
         except Unavailable as reason:
-            self.record["left_out"].append(f"{what}: {reason}")
+            if f"{what}: {reason}" not in self.record["left_out"]:
+                self.record["left_out"].append(f"{what}: {reason}")
         except Exception as error:
             frames = traceback.extract_tb(error.__traceback__)[-3:]
             place = " > ".join(f"{Path(frame.filename).name}:{frame.lineno}" for frame in frames)
             self.record["failures"].append(f"{what}: {type(error).__name__}: {error} ({place})")
             print("FAILED", self.record["failures"][-1], file=sys.stderr, flush=True)
 
+    def device_works(self) -> bool:
+        """After a kernel has faulted, CUDA refuses all work for the rest of the process."""
+        try:
+            krylith.Solver("lsmr", np.eye(1), device=self.device).close()
+            if self.xp is not np:
+                self.xp.cuda.Device().synchronize()
+        except (RuntimeError, ValueError, MemoryError):
+            return False
+        return True
+
     def load(self, name: str) -> Problem:
-        problem = problems.load(name, self.xp)
+        """Keeps the latest problem, and frees the one before."""
+        if self._problem is None or self._problem.name != name:
+            self._problem = None
+            krylith.release_cache()
+            self._problem = problems.load(name, self.xp)
+            if self.xp is not np:
+                peers.synchronize()
+                pool = self.xp.get_default_memory_pool()
+                if pool.free_bytes() > 1 << 30:  # Krylith cannot use what CuPy's pool holds
+                    pool.free_all_blocks()
+            self.record["problems"][name] = self._problem.describe()
+        return self._problem
+
+    def block(self, problem: Problem, columns: int) -> Any:
+        """Several right-hand sides, column-major, where `arrays` are."""
+        rows = len(problem.b)
+        block = Random(self.xp, seed=3).normal(columns * rows).reshape(columns, rows).T
         if self.xp is not np:
             peers.synchronize()
-            pool = self.xp.get_default_memory_pool()
-            if pool.free_bytes() > 1 << 30:  # Krylith cannot use what CuPy's pool holds
-                pool.free_all_blocks()
-        self.record["problems"][name] = problem.describe()
-        return problem
+        return block
 
     def arrays(self, problem: Problem) -> tuple[Any, Any]:
         """A and b on Krylith's device, if there is an array module for it."""
@@ -171,17 +198,3 @@ class Harness:
                 with self.attempt(f"{who} on {problem.name}"):
                     row[who] = self.pace(problem, who, share).seconds
         return row
-
-    def save(self, path: Path) -> None:
-        partial = path.with_name(path.name + ".partial")
-        partial.write_text(json.dumps(_finite(self.record), indent=1) + "\n")
-        partial.replace(path)
-
-
-def _finite(value: Any) -> Any:
-    """JSON has no NaN."""
-    if isinstance(value, dict):
-        return {key: _finite(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_finite(item) for item in value]
-    return None if isinstance(value, float) and not np.isfinite(value) else value

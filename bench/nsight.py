@@ -4,6 +4,8 @@ import argparse
 import collections
 import contextlib
 import json
+import re
+import shutil
 import sqlite3
 import subprocess
 import sys
@@ -20,7 +22,7 @@ _RANGE = """SELECT start, end FROM NVTX_EVENTS LEFT JOIN StringIds ON id = textI
 _CALLS = """SELECT correlationId, value FROM CUPTI_ACTIVITY_KIND_RUNTIME
     JOIN StringIds ON id = nameId WHERE start BETWEEN ? AND ?"""
 _KERNELS = """SELECT correlationId, value, end - start FROM CUPTI_ACTIVITY_KIND_KERNEL
-    JOIN StringIds ON id = shortName"""
+    JOIN StringIds ON id = demangledName"""
 _COPIES = "SELECT correlationId FROM CUPTI_ACTIVITY_KIND_MEMCPY WHERE copyKind = 2"  # to the host
 
 
@@ -37,6 +39,12 @@ def _is_wait(call: str) -> bool:
     return "Synchronize" in call or ("Memcpy" in call and "Async" not in call)
 
 
+def _short(kernel: str) -> str:
+    """Without result type, namespaces and parameters, but with the template's arguments."""
+    name = re.sub(r"^void |(\w+|<unnamed>|\(anonymous namespace\))::|\(\w+\)(?=[-\d])", "", kernel)
+    return name.partition("(")[0]
+
+
 def activity(trace: sqlite3.Connection, label: str) -> Activity:
     tables = {name for (name,) in trace.execute("SELECT name FROM sqlite_master")}
     if missing := {"NVTX_EVENTS", "CUPTI_ACTIVITY_KIND_KERNEL"} - tables:
@@ -48,7 +56,7 @@ def activity(trace: sqlite3.Connection, label: str) -> Activity:
     kernels = [(name, time) for call, name, time in trace.execute(_KERNELS) if call in calls]
     nanoseconds: collections.Counter[str] = collections.Counter()
     for name, time in kernels:
-        nanoseconds[name] += time
+        nanoseconds[_short(name)] += time
     copies = trace.execute(_COPIES) if "CUPTI_ACTIVITY_KIND_MEMCPY" in tables else ()
     waits = sum(map(_is_wait, calls.values()))
     return Activity(len(kernels), sum(call in calls for (call,) in copies), waits, nanoseconds)
@@ -75,7 +83,7 @@ def _compare(trace: sqlite3.Connection, short: Any, long: Any) -> tuple[str, boo
     times = (many.nanoseconds - few.nanoseconds).most_common()
     rest = [("others", sum(time for _, time in times[_KERNELS_SHOWN:]))]
     rows = [
-        [name[:60], number(time / extra, 1e-3)]
+        [name[:80], number(time / extra, 1e-3)]
         for name, time in times[:_KERNELS_SHOWN] + rest
         if time
     ]
@@ -84,33 +92,59 @@ def _compare(trace: sqlite3.Connection, short: Any, long: Any) -> tuple[str, boo
     return "\n".join(lines), agree
 
 
-def _nsys(*command: object) -> str:
-    done = subprocess.run(
-        list(map(str, command)), cwd=Path(__file__).parent.parent, capture_output=True, text=True
-    )
+def _run(*command: object) -> str:
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True)
     said = (done.stdout + done.stderr).strip()[-1500:]
     if done.returncode:
-        raise OSError(f"nsys {command[1]} ended with status {done.returncode}:\n{said}")
+        raise OSError(f"{command[0]} {command[1]} ended with status {done.returncode}:\n{said}")
     return said
 
 
+def _trace(nsys: Path, arguments: argparse.Namespace, folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    for name in ("runs.json", "timeline.qdstrm", "timeline.nsys-rep", "timeline.sqlite"):
+        (folder / name).unlink(missing_ok=True)
+    flags = ["--trace=cuda,nvtx", "--sample=none", "--cpuctxsw=none", "--force-overwrite=true"]
+    child = [sys.executable, "-m", "bench.traced", folder / "runs.json", arguments.device]
+    child += [arguments.iterations, *(arguments.problems or _PROBLEMS)]
+    said = _run(nsys, "profile", *flags, "-o", folder / "timeline", *child)
+    if not (folder / "runs.json").exists():
+        raise OSError(f"nothing was traced:\n{said}")
+    if not (folder / "timeline.nsys-rep").exists():
+        print(said, file=sys.stderr)
+        for raw in map(Path, re.findall(r"/[^\s']+\.qdstrm", said)):
+            if raw.exists() and raw.parent != folder:
+                shutil.copyfile(raw, folder / "timeline.qdstrm")
+
+
+def _import(nsys: Path, raw: Path) -> None:
+    """An nsys that lacks its host-side libraries leaves only a raw stream."""
+    if not raw.exists():
+        raise OSError(f"there is no timeline in {raw.parent}")
+    advice = f"{raw} is still raw: use --reuse on a machine with all of the same Nsight Systems"
+    importer = next(nsys.parents[1].glob("*/QdstrmImporter"), None)
+    if importer is None:
+        raise OSError(advice)
+    try:
+        _run(importer, "--input-file", raw)
+    except OSError as error:
+        raise OSError(f"{error}\n{advice}") from None
+
+
 def profile(arguments: argparse.Namespace) -> int:
-    folder = arguments.output.absolute()
+    found = shutil.which(arguments.nsys)
+    if found is None:
+        raise OSError(f"cannot run {arguments.nsys}: install Nsight Systems, or give --nsys PATH")
+    nsys, folder = Path(found).resolve(), arguments.output.absolute()
     runs, timeline, database = (
         folder / name for name in ("runs.json", "timeline.nsys-rep", "timeline.sqlite")
     )
     if not arguments.reuse:
-        folder.mkdir(parents=True, exist_ok=True)
-        for old in (runs, timeline, database):
-            old.unlink(missing_ok=True)
-        flags = ["--trace=cuda,nvtx", "--sample=none", "--cpuctxsw=none", "--force-overwrite=true"]
-        child = [sys.executable, "-m", "bench.traced", runs, arguments.device, arguments.iterations]
-        child += arguments.problems or _PROBLEMS
-        said = _nsys(arguments.nsys, "profile", *flags, "-o", folder / "timeline", *child)
-        if not (runs.exists() and timeline.exists()):
-            raise OSError(f"nsys left no timeline in {folder}:\n{said}")
+        _trace(nsys, arguments, folder)
     if not database.exists():
-        _nsys(arguments.nsys, "export", "--type=sqlite", "-o", database, timeline)
+        if not timeline.exists():
+            _import(nsys, timeline.with_suffix(".qdstrm"))
+        _run(nsys, "export", "--type=sqlite", "-o", database, timeline)
     measured = [run for run in json.loads(runs.read_text()) if run["label"] != "warm-up"]
     with contextlib.closing(sqlite3.connect(database)) as trace:
         reports = [

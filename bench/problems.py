@@ -162,17 +162,24 @@ def _read(name: str, path: Path, method: str | None) -> Problem:
     return Problem(name, method, A.astype(dtype), b.astype(dtype), np)
 
 
-def load(name: str, xp: Any) -> Problem:
-    """Generated problems are made in `xp`; files are read on the host."""
+def find(name: str) -> Callable[[Any], Problem]:
+    """What makes the problem, given an array module. Files are read on the host."""
     if generator := _generator(name):
         method, generate = generator
-        A = generate(Random(xp, seed=1))
-        return Problem(name, method, A, Random(xp, seed=2).normal(A.shape[0]), xp)
+
+        def make(xp: Any) -> Problem:
+            A = generate(Random(xp, seed=1))
+            return Problem(name, method, A, Random(xp, seed=2).normal(A.shape[0]), xp)
+
+        return make
     if name in (methods := shared_methods()):
-        return _read(name, _collection() / f"{name}.mtx.gz", methods[name])
-    chosen, _, path = name.partition(":")
-    if chosen in ("lsmr", "minres"):
-        return _read(name, Path(path), chosen)
-    if Path(name).is_file():
-        return _read(name, Path(name), None)
-    raise ValueError(f"no problem or file is called {name!r}; the names are {NAMES}")
+        return lambda _: _read(name, _collection() / f"{name}.mtx.gz", methods[name])
+    chosen, _, rest = name.partition(":")
+    stated, path = (chosen, Path(rest)) if chosen in ("lsmr", "minres") else (None, Path(name))
+    if not path.is_file():
+        raise ValueError(f"no problem or file is called {name!r}; the names are {NAMES}")
+    return lambda _: _read(name, path, stated)
+
+
+def load(name: str, xp: Any) -> Problem:
+    return find(name)(xp)

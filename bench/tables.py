@@ -147,8 +147,13 @@ def _speedup(row: Row, peer: str) -> float | None:
 
 def _shared(record: Row, name: str, row: Row) -> Cells:
     cells = {title: _solve(row.get(who)) for who, title in TITLES.items()}
-    margins = [margin for peer in ("cupy", "scipy") if (margin := _speedup(row, peer))]
-    return cells | {"speed-up on the best": judged(min(margins, default=None), 1, True)}
+    margins = [(margin, peer) for peer in ("cupy", "scipy") if (margin := _speedup(row, peer))]
+    if not margins:
+        return cells
+    margin, best = min(margins)
+    capped = row[best]["capped"]  # then the margin is only a lower bound
+    goal = None if capped and margin < 1 else _target(record, 1)
+    return cells | {"speed-up on the best": ">" * capped + judged(margin, goal, True)}
 
 
 def _cpu(record: Row, name: str, row: Row) -> Cells:
@@ -224,6 +229,17 @@ def heading(record: Row) -> str:
     return "; ".join(parts)
 
 
+def notes(record: Row) -> list[str]:
+    """What is missing and why, and lastly where the time went."""
+    spent = record["seconds"]
+    parts = ", ".join(f"{part} {seconds:.1f}" for part, seconds in spent.items())
+    return [
+        *(f"Left out: {reason}" for reason in record["left_out"]),
+        *(f"FAILED: {reason}" for reason in record["failures"]),
+        f"Took {sum(spent.values()):.0f} s: {parts}",
+    ]
+
+
 def render(record: Row, markdown: bool) -> str:
     blocks = [heading(record)]
     for section, (title, cells_of) in _TABLES.items():
@@ -237,10 +253,5 @@ def render(record: Row, markdown: bool) -> str:
             blocks.append(f"### {title}\n\n{body}" if markdown else f"{title}\n{body}")
             blocks += _shared_means(found) if section == "shared" else []
     blocks += _sweep(record)
-    notes = [f"Left out: {reason}" for reason in record["left_out"]]
-    notes += [f"FAILED: {reason}" for reason in record["failures"]]
-    if not markdown:
-        spent = record.get("seconds", {})
-        parts = ", ".join(f"{part} {seconds:.1f}" for part, seconds in spent.items())
-        notes.append(f"Took {sum(spent.values()):.0f} s: {parts}")
-    return "\n\n".join([*blocks, "\n".join(f"{'- ' * markdown}{note}" for note in notes)]).strip()
+    remarks = [f"- {note}" for note in notes(record)[:-1]] if markdown else notes(record)
+    return "\n\n".join([*blocks, "\n".join(remarks)]).strip()

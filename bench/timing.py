@@ -38,15 +38,9 @@ class Pace:
     x: Any
 
 
-def pace(iterate: Iterate, seconds: float, warm_up: bool = True) -> Pace:
-    """The median of (T(3k) - T(k)) / 2k, in about `seconds`.
-
-    Without `warm_up`, for the slowest peer, one pair of runs may be all that there is time for.
-    """
-    if warm_up:
-        iterate(3)
+def _pace_from(k: int, iterate: Iterate, seconds: float, least_pairs: int) -> Pace:
     deadline = time.perf_counter() + seconds
-    k, goal = 1, seconds / 8
+    goal = seconds / 8
     while True:
         long, (x, done) = timed(iterate, 3 * k)
         if done < 3 * k:  # the solver finished, so stay below that count
@@ -58,12 +52,29 @@ def pace(iterate: Iterate, seconds: float, warm_up: bool = True) -> Pace:
         else:
             k = max(k + 1, int(k * min(goal / long, 10)))
     longs, shorts = [long], [timed(iterate, k)[0]]
-    while len(longs) < 25 and (
-        time.perf_counter() + longs[-1] + shorts[-1] < deadline or (warm_up and len(longs) < 3)
+    while len(longs) < least_pairs or (
+        len(longs) < 25 and time.perf_counter() + longs[-1] + shorts[-1] < deadline
     ):
         longs.append(timed(iterate, 3 * k)[0])
         shorts.append(timed(iterate, k)[0])
     difference = statistics.median(a - b for a, b in zip(longs, shorts, strict=True))
-    if difference <= 0:
-        raise Unavailable(f"{3 * k} iterations took no longer than {k}: the machine is too busy")
     return Pace(difference / (2 * k), 3 * k, statistics.median(longs), x)
+
+
+def pace(iterate: Iterate, seconds: float, warm_up: bool = True) -> Pace:
+    """The median of (T(3k) - T(k)) / 2k, in about `seconds`.
+
+    Without `warm_up`, for the slowest peer, one pair of runs may be all that there is time for.
+    """
+    if warm_up:
+        iterate(3)
+    k = 1
+    for _ in range(3):
+        found = _pace_from(k, iterate, seconds, least_pairs=3 if warm_up else 1)
+        # A difference that is a small part of the run is mostly the noise of its fixed costs.
+        if found.seconds * found.run_iterations > 0.3 * found.run_seconds:
+            break
+        k = found.run_iterations
+    if found.seconds <= 0:
+        raise Unavailable("more iterations took no longer than fewer: the machine is too busy")
+    return found

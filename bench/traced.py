@@ -6,13 +6,15 @@ import sys
 from pathlib import Path
 
 from . import peers
-from .harness import Harness, Settings
+from .harness import Harness, Settings, new_record
 
 
 def main(output: str, device: str, iterations: str, *names: str) -> None:
-    harness = Harness(Settings(device="cuda" if device == "auto" else device))
+    settings = Settings(device="cuda" if device == "auto" else device)
+    harness = Harness(settings, new_record(settings))
     if "cupy" not in harness.peers:
         sys.exit(f"profiling needs a GPU and CuPy: {harness.record['left_out']}")
+    harness.compile_kernels()
     nvtx = importlib.import_module("cupy.cuda.nvtx")
     runs = []
     for name in names:
@@ -31,7 +33,7 @@ def main(output: str, device: str, iterations: str, *names: str) -> None:
                         counts = {key: getattr(result, key) for key in keys}
                     nvtx.RangePop()
                     runs.append(run | counts)
-    Path(output).write_text(json.dumps(runs))
+        Path(output).write_text(json.dumps(runs))
 
 
 if __name__ == "__main__":

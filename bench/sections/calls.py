@@ -4,7 +4,6 @@ import json
 import statistics
 import subprocess
 import sys
-from pathlib import Path
 
 from .. import timing
 from ..harness import Harness, Row
@@ -28,14 +27,11 @@ def python_overhead(harness: Harness, problem: Problem, row: Row) -> None:
 def first_call(harness: Harness, problem: Problem, row: Row) -> None:
     for who in harness.solvers():
         with harness.attempt(f"{who}'s first call"):
-            name = problem.name
-            name = str(Path(name).absolute()) if Path(name).is_file() else name
             child = subprocess.run(
-                [sys.executable, "-m", "bench.first_call", who, name, harness.device],
-                cwd=Path(__file__).parents[2],
+                [sys.executable, "-m", "bench.first_call", who, problem.name, harness.device],
                 capture_output=True,
                 text=True,
-                timeout=120,
+                timeout=40,
             )
             if child.returncode:
                 raise RuntimeError(child.stderr.strip()[-300:])

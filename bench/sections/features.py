@@ -7,7 +7,6 @@ import krylith
 from .. import peers, targets, timing
 from ..harness import Harness, Row, fixed
 from ..problems import Problem
-from ..randomness import Random
 
 
 def setup_and_memory(harness: Harness, problem: Problem, row: Row) -> None:
@@ -43,10 +42,10 @@ def jacobi_cost(harness: Harness, problem: Problem, row: Row) -> None:
 
 
 def many_columns(harness: Harness, problem: Problem, row: Row) -> None:
-    seconds, rows = harness.settings.seconds, len(problem.b)
+    seconds = harness.settings.seconds
     row["columns"] = columns = targets.COLUMNS.get(problem.name, 16)
     row["one"] = harness.pace(problem).seconds
-    block = Random(harness.xp, seed=3).normal(columns * rows).reshape(columns, rows).T
+    block = harness.block(problem, columns)
     with harness.solver(problem) as solver:
         row["all"] = timing.pace(fixed(solver, block), seconds).seconds
     if "products" in harness.peers and not problem.sparse:

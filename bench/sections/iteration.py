@@ -13,9 +13,8 @@ from ..problems import Problem, to_host
 
 # Below this, launching a bare product from Python takes longer than the product.
 _PRODUCTS_FROM_ENTRIES = 1e7
-_SCIPY_SWEEP_ENTRIES = 2e7
 # Few enough that rounding has not yet taken two correct solvers apart.
-_COMPARED_ITERATIONS = 9
+_COMPARED_ITERATIONS = 6
 
 
 def _disagreement(harness: Harness, problem: Problem) -> float:
@@ -42,16 +41,11 @@ def against_vendor(harness: Harness, problem: Problem, row: Row) -> None:
     row |= harness.paces(problem, ["krylith", "vendor", "products"])
 
 
-def pace_in(harness: Harness, problem: Problem, **options: Any) -> float:
-    """Seconds an iteration for a solver made with `options`."""
-    with harness.solver(problem, **options) as solver:
-        b = harness.arrays(problem)[1].astype(solver.dtype)
-        return timing.pace(fixed(solver, b), harness.settings.seconds).seconds
-
-
 def single_precision(harness: Harness, problem: Problem, row: Row) -> None:
     row["double"] = harness.pace(problem).seconds
-    row["single"] = pace_in(harness, problem, precision="single")
+    with harness.solver(problem, precision="single") as solver:
+        b = harness.arrays(problem)[1].astype(solver.dtype)
+        row["single"] = timing.pace(fixed(solver, b), harness.settings.seconds).seconds
 
 
 def sweep(harness: Harness, problem: Problem, row: Row) -> None:
@@ -59,7 +53,7 @@ def sweep(harness: Harness, problem: Problem, row: Row) -> None:
     solvers = ["krylith"]
     decades = math.log10(problem.entries)
     if abs(decades - round(decades)) < 0.15:
-        solvers += ["cupy", "scipy"] if problem.entries < _SCIPY_SWEEP_ENTRIES else ["cupy"]
+        solvers += ["cupy", "scipy"]
     row |= harness.paces(problem, solvers, share=0.3)
 
 

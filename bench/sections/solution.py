@@ -57,6 +57,7 @@ def _peer(
         return to_host(x) if from_host else x, done
 
     wanted = ours["iterations"] if problem.method == "minres" else limit
+    deadline = time.perf_counter() + 2 * cap
     while True:
         count = min(wanted, allowed, limit)
         if allowed <= min(wanted, pace.run_iterations):  # that run has been made already
@@ -67,8 +68,9 @@ def _peer(
         if problem.method != "minres":
             return row | {"capped": allowed <= done < limit}
         behind = not row["residual"] <= 2 * max(ours["residual"], tolerance)
-        if not behind or done < count or count >= min(allowed, limit):
-            return row | {"capped": ours["capped"] or (behind and done >= allowed)}
+        late = done >= allowed or time.perf_counter() > deadline
+        if not behind or late or done < count or count >= limit:
+            return row | {"capped": ours["capped"] or (behind and late)}
         wanted = count + count // 4 + 1
 
 
