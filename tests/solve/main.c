@@ -3,12 +3,24 @@
  *     test_solve cpu|cuda|vendor [GROUP...]
  *
  * `vendor` is the GPU with cuSPARSE and cuBLAS doing the products. Without groups it runs all but
- * `huge`. Exit status 77 says that nothing could run here. README.md lists the settings. */
+ * `huge`. Exit status 77 says that nothing could run here. The environment may set:
+ *
+ *     KRYLITH_TEST=text     only the tests with this in their name
+ *     KRYLITH_QUICK=1       few and tiny solves, for compute-sanitizer
+ *     KRYLITH_SEED=n        the random numbers' seed
+ *     KRYLITH_CASES=n       how many problems each property test draws
+ *     KRYLITH_FAILURES=n    how many failed checks end a test
+ *     KRYLITH_HUGE=1        allows the group `huge`, which needs a GPU with 80 GB
+ *     KRYLITH_TUNING=...    forces the GPU's kernels, as in meson.build */
+#include <stdlib.h>
+
 #include "support/support.h"
 
 enum { FAILED = 1, USAGE = 2, SKIPPED = 77 };
 
 #define GROUPS(X)                                                                                  \
+    X(abi)                                                                                         \
+    X(interface)                                                                                   \
     X(compare)                                                                                     \
     X(hard)                                                                                        \
     X(trivial)                                                                                     \
@@ -20,6 +32,13 @@ enum { FAILED = 1, USAGE = 2, SKIPPED = 77 };
     X(columns)                                                                                     \
     X(updates)                                                                                     \
     X(watching)                                                                                    \
+    X(bad_matrices)                                                                                \
+    X(bad_solves)                                                                                  \
+    X(allocation)                                                                                  \
+    X(streams)                                                                                     \
+    X(repeat)                                                                                      \
+    X(load)                                                                                        \
+    X(properties)                                                                                  \
     X(huge)
 
 #define DECLARE(name) extern const struct test name##_tests[];
@@ -82,6 +101,8 @@ int main(int argc, char **argv)
     if (!harness.gpu && strcmp(argv[1], "cpu") != 0)
         return usage();
     harness.quick = setting("KRYLITH_QUICK", 0) != 0;
+    const char *tuning = getenv("KRYLITH_TUNING");
+    harness.forced = harness.vendor || (harness.gpu && tuning && *tuning);
     harness.options = (krylith_context_options){
         .size = sizeof harness.options,
         .backend = harness.gpu ? KRYLITH_BACKEND_CUDA : KRYLITH_BACKEND_CPU,

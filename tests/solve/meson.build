@@ -1,14 +1,16 @@
 # One program serves every back end; main.c says how to run it by hand.
 
+python3 = find_program('python3')
 hard_cases = custom_target('hard_cases',
   input: ['hard_cases.py', 'hard-cases.json'],
   output: 'hard_cases.c',
-  command: [find_program('python3'), '@INPUT@', '@OUTPUT@'],
+  command: [python3, '@INPUT@', '@OUTPUT@'],
 )
 
 solve_groups = [
-  'compare', 'hard', 'trivial', 'stops', 'units', 'singular', 'preconditioners',
-  'operators', 'columns', 'updates', 'watching', 'huge',
+  'abi', 'interface', 'compare', 'hard', 'trivial', 'stops', 'units', 'singular', 'preconditioners',
+  'operators', 'columns', 'updates', 'watching', 'bad_matrices', 'bad_solves', 'allocation',
+  'streams', 'repeat', 'load', 'properties', 'huge',
 ]
 solve_sources = files(
   'main.c',
@@ -31,6 +33,11 @@ foreach group : solve_groups
     test('cpu-' + group, test_solve, args: ['cpu', group], suite: 'cpu', timeout: 300)
   endif
 endforeach
+
+test('exported-symbols', python3,
+  args: [files('exported_symbols.py'), krylith_shared, files('exported-symbols.txt')],
+  suite: 'cpu',
+)
 
 # The GPU runs the whole suite on the kernels that it would choose, and again on each forced path.
 gpu_runs = {

@@ -72,20 +72,6 @@ static void jacobi_on_a_kkt_matrix(krylith_type type)
     }
 }
 
-/* Tridiagonal: Hermitian and positive definite for MINRES, and otherwise not even normal. */
-static const struct matrix *mixing_preconditioner(const struct task *task)
-{
-    int n = task->a->columns;
-    struct matrix *m = matrix_new(task->a->type, n, n, 3 * n);
-    for (int i = 0; i < n; i++) {
-        matrix_add(m, i, i, random_between(1, 2));
-        if (i > 0)
-            (task->method == KRYLITH_MINRES ? matrix_add_pair
-                                            : matrix_add)(m, i, i - 1, 0.3 * random_phase(m->type));
-    }
-    return m;
-}
-
 static void a_preconditioner_never_changes_the_problem(struct task task)
 {
     set_parameter(&task, task.method == KRYLITH_MINRES ? 0.125 : 0.75);
@@ -95,7 +81,7 @@ static void a_preconditioner_never_changes_the_problem(struct task task)
     diagonal.scaling = random_reals(task.a->columns, 0.5, 3);
     diagonal.options.preconditioner_memory = one_in(2) ? KRYLITH_HOST : KRYLITH_DEVICE;
     verify_with_reference(&diagonal, solve(&diagonal));
-    task.preconditioner = mixing_preconditioner(&task);
+    task.preconditioner = generate_preconditioner(task.a->type, task.method, task.a->columns);
     verify_with_reference(&task, solve(&task));
 }
 
@@ -173,7 +159,8 @@ static void one_solver_takes_each_preconditioner_in_turn(struct task task)
     krylith_solver *solver = open_task(harness.context, &task);
     struct task variants[] = {task, task, task, task, task};
     variants[0].scaling = random_reals(task.a->columns, 0.5, 1.5);
-    variants[2].preconditioner = mixing_preconditioner(&task);
+    variants[2].preconditioner =
+        generate_preconditioner(task.a->type, task.method, task.a->columns);
     if (task.layout.format != KRYLITH_OPERATOR)
         variants[1].options.preconditioner = variants[3].options.preconditioner =
             KRYLITH_PRECONDITIONER_JACOBI;

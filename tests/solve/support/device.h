@@ -14,6 +14,8 @@ bool device_wait(void *stream);
 /* A stream that does not synchronise with the default one; NULL on failure. */
 void *device_stream_create(void);
 void device_stream_destroy(void *stream);
+/* The stream waits for function(user), which runs on another thread and may not call CUDA. */
+bool device_queue_call(void *stream, void (*function)(void *), void *user);
 size_t device_free_bytes(void);
 int device_current(void);
 

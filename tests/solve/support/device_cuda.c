@@ -42,6 +42,11 @@ void device_stream_destroy(void *stream)
     succeeded(cudaStreamDestroy(stream));
 }
 
+bool device_queue_call(void *stream, void (*function)(void *), void *user)
+{
+    return succeeded(cudaLaunchHostFunc(stream, function, user));
+}
+
 size_t device_free_bytes(void)
 {
     size_t free_bytes = 0;

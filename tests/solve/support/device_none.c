@@ -36,6 +36,14 @@ void device_stream_destroy(void *stream)
     (void)stream;
 }
 
+bool device_queue_call(void *stream, void (*function)(void *), void *user)
+{
+    (void)stream;
+    (void)function;
+    (void)user;
+    return false;
+}
+
 size_t device_free_bytes(void)
 {
     return 0;

@@ -56,11 +56,6 @@ struct direct direct_solution(const struct task *task, int column)
     return direct;
 }
 
-static bool is_preconditioned(const struct task *task)
-{
-    return task->scaling || task->preconditioner || task->options.preconditioner;
-}
-
 void check_against(const struct task *task, struct outcome outcome, int column,
                    struct direct direct)
 {

@@ -171,3 +171,15 @@ struct matrix *generate_diagonal(krylith_type type, int order, const double *val
         matrix_add(a, i, i, values[i]);
     return a;
 }
+
+struct matrix *generate_preconditioner(krylith_type type, krylith_method method, int order)
+{
+    struct matrix *m = matrix_new(type, order, order, 3 * order);
+    for (int i = 0; i < order; i++) {
+        matrix_add(m, i, i, random_between(1, 2));
+        if (i > 0)
+            (method == KRYLITH_MINRES ? matrix_add_pair : matrix_add)(m, i, i - 1,
+                                                                      0.3 * random_phase(type));
+    }
+    return m;
+}

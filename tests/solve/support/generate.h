@@ -27,6 +27,9 @@ struct matrix *generate_skewed(krylith_type type, int rows, int columns, int wid
 /* The graph Laplacian of a width x height grid, plus `diagonal` times I. */
 struct matrix *generate_laplacian(krylith_type type, int width, int height, double diagonal);
 
+/* Tridiagonal and well-conditioned: positive definite for MINRES, and otherwise not even normal. */
+struct matrix *generate_preconditioner(krylith_type type, krylith_method method, int order);
+
 struct matrix *generate_diagonal(krylith_type type, int order, const double *values);
 
 #endif

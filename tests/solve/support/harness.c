@@ -102,6 +102,21 @@ void require_ok_at(const char *file, int line, const char *what, krylith_status 
     end_test();
 }
 
+void check_refused_at(const char *file, int line, krylith_status actual, krylith_status expected,
+                      const char *message, const char *words)
+{
+    if (!check_at(file, line, actual == expected, "the status is %s, not %s (%s): %s",
+                  krylith_status_name(actual), krylith_status_name(expected), words, message))
+        return;
+    while (*words) {
+        char word[128];
+        int length = (int)strcspn(words, "|");
+        snprintf(word, sizeof word, "%.*s", length, words);
+        check_at(file, line, strstr(message, word), "the message lacks \"%s\": %s", word, message);
+        words += length + (words[length] == '|');
+    }
+}
+
 void defer(void (*clean_up)(void *), void *pointer)
 {
     REQUIRE(deferred_count < MOST_DEFERRED, "a loop needs scope_begin and scope_end");

@@ -29,7 +29,8 @@ struct harness {
     krylith_context *context;        /* shared by all the others */
     bool gpu;
     bool vendor;
-    bool quick; /* KRYLITH_QUICK=1: few and tiny solves, for compute-sanitizer */
+    bool forced; /* the kernels are the vendor's, or chosen by KRYLITH_TUNING */
+    bool quick;  /* KRYLITH_QUICK=1: few and tiny solves, for compute-sanitizer */
 };
 extern struct harness harness;
 
@@ -57,7 +58,13 @@ void note(const char *format, ...) PRINTF_LIKE(1, 2);
 /* The call must return KRYLITH_OK. */
 #define OK_IN(context, call) require_ok_at(__FILE__, __LINE__, #call, (call), (context))
 #define OK(call) OK_IN(harness.context, call)
+/* The call must return `status`, with a message that holds each of the words between bars. */
+#define CHECK_REFUSED(call, status, words)                                                         \
+    check_refused_at(__FILE__, __LINE__, (call), (status), krylith_context_error(harness.context), \
+                     (words))
 
+void check_refused_at(const char *file, int line, krylith_status actual, krylith_status expected,
+                      const char *message, const char *words);
 bool check_at(const char *file, int line, bool holds, const char *format, ...) PRINTF_LIKE(4, 5);
 void check_equal_at(const char *file, int line, const char *what, long long actual,
                     long long expected);

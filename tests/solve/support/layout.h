@@ -16,7 +16,16 @@ struct layout {
     bool updatable;
 };
 
-enum { PLAIN_CSR, PLAIN_DENSE, CALLBACKS, BASIC_LAYOUTS, FULL_LAYOUTS = 10, ALL_LAYOUTS = 18 };
+enum {
+    PLAIN_CSR,
+    PLAIN_DENSE,
+    CALLBACKS,
+    BASIC_LAYOUTS,
+    MESSY_COO = 6,
+    DENSE_BY_COLUMNS = 8,
+    FULL_LAYOUTS = 10,
+    ALL_LAYOUTS = 18
+};
 
 /* Those after the first FULL_LAYOUTS give one triangle, and need a Hermitian matrix. */
 extern const struct layout LAYOUTS[ALL_LAYOUTS];

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "callback.h"
+#include "device.h"
 #include "generate.h"
 #include "harness.h"
 #include "random.h"
@@ -71,6 +72,11 @@ double parameter(const struct task *task, int column, int unknown)
     if (per_column(task))
         return per_column(task)[column];
     return task->method == KRYLITH_MINRES ? task->options.shift : task->options.damp;
+}
+
+bool is_preconditioned(const struct task *task)
+{
+    return task->scaling || task->preconditioner || task->options.preconditioner;
 }
 
 static double *scaled_reals(const double *values, int count, int exponent)
@@ -169,7 +175,7 @@ static void close_context(void *context)
     krylith_context_destroy(context);
 }
 
-static void close_matrix(void *matrix)
+void close_matrix(void *matrix)
 {
     krylith_matrix_destroy(matrix);
 }
@@ -186,6 +192,16 @@ krylith_context *open_context(krylith_context_options options)
     REQUIRE(krylith_context_create(&options, &context, &error) == KRYLITH_OK, "%s", error.text);
     defer(close_context, context);
     return context;
+}
+
+void *open_stream(void)
+{
+    if (!harness.gpu)
+        return NEW(char, 1);
+    void *stream = device_stream_create();
+    REQUIRE(stream, "no stream");
+    defer(device_stream_destroy, stream);
+    return stream;
 }
 
 krylith_matrix *open_matrix(krylith_context *context, krylith_matrix_desc desc)

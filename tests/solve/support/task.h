@@ -38,6 +38,7 @@ void set_parameter(struct task *task, double value);
 void set_parameter_per_column(struct task *task, const double *values);
 /* The damp or shift that acts on one unknown of one column. */
 double parameter(const struct task *task, int column, int unknown);
+bool is_preconditioned(const struct task *task);
 /* The same problem with A times 2^a_exponent and b times 2^b_exponent. */
 struct task task_rescaled(const struct task *task, int a_exponent, int b_exponent);
 /* One right-hand side on its own. */
@@ -58,7 +59,10 @@ krylith_status call_solver(krylith_solver *solver, const struct call *call);
 
 /* These handles are destroyed at the end of the scope. */
 krylith_context *open_context(krylith_context_options options);
+/* On the GPU a stream that does not synchronise with the default one; on the CPU a mere address. */
+void *open_stream(void);
 krylith_matrix *open_matrix(krylith_context *context, krylith_matrix_desc desc);
+void close_matrix(void *matrix); /* for defer() */
 krylith_solver *open_solver(krylith_context *context, krylith_matrix *matrix,
                             krylith_method method);
 /* The task's matrix and solver. */

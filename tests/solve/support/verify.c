@@ -250,6 +250,30 @@ int widest_exponent(krylith_type type)
     return is_single(type) ? 49 : 332;
 }
 
+/* The factor of two allows for a value that a layout splits into halves. */
+static bool keep_their_digits(krylith_type type, const scalar *values, int64_t count, int exponent)
+{
+    double least = 2 * (is_single(type) ? FLT_MIN : DBL_MIN);
+    for (int64_t i = 0; values && i < 2 * count; i++) {
+        double part = fabs(i % 2 ? cimag(values[i / 2]) : creal(values[i / 2]));
+        if (part > 0 && !(ldexp(part, exponent) >= least && ldexp(part, exponent) <= 1 / least))
+            return false;
+    }
+    return true;
+}
+
+bool can_rescale(const struct task *task, struct outcome outcome, int a_exponent, int b_exponent)
+{
+    const struct matrix *a = task->a;
+    int64_t unknowns = (int64_t)a->columns * task->columns;
+    for (int k = 0; k < a->count; k++)
+        if (!keep_their_digits(a->type, &a->entries[k].value, 1, a_exponent))
+            return false;
+    return keep_their_digits(a->type, task->b, (int64_t)a->rows * task->columns, b_exponent) &&
+           keep_their_digits(a->type, task->x0, unknowns, b_exponent - a_exponent) &&
+           keep_their_digits(a->type, outcome.x, unknowns, b_exponent - a_exponent);
+}
+
 void check_rescaled(const struct task *task, struct outcome outcome, int a_exponent, int b_exponent)
 {
     size_t scope = scope_begin();

@@ -34,6 +34,8 @@ void verify_solved(const struct task *task, struct outcome outcome);
 
 /* Of the powers of two by which A and b may be scaled: 1e100, or 1e15 in single precision. */
 int widest_exponent(krylith_type type);
+/* Whether A, b, x0 and x all keep their digits in those units. */
+bool can_rescale(const struct task *task, struct outcome outcome, int a_exponent, int b_exponent);
 /* Solves task_rescaled, which must stop as `outcome` did. */
 void check_rescaled(const struct task *task, struct outcome outcome, int a_exponent,
                     int b_exponent);
