@@ -153,7 +153,7 @@ static bool take_files(const argument_parser *parser, cli_arguments *arguments)
         arguments->json + equal(arguments->output, "-") + equal(arguments->history, "-");
     return writers <= 1 ||
            IO_FAIL(parser->error,
-                   "--json needs the standard output to itself: name a file, not '-'");
+                   "only one of --json, --output and --history can take the standard output");
 }
 
 static bool check_flags_suit(const argument_parser *parser, const cli_arguments *arguments)

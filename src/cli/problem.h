@@ -18,8 +18,7 @@ typedef struct cli_problem {
 /* Reads the files and checks that their shapes agree. So far, memory follows what they hold. */
 bool cli_problem_read(cli_problem *problem, const cli_arguments *arguments, io_error *error);
 
-/* Fills `arrays`, or refuses if the vectors cannot fit. Without b, it allocates b and sets x to 1.
- */
+/* Fills `arrays`, or refuses if the vectors cannot fit. Without b, allocates b and sets x to 1. */
 bool cli_problem_convert(cli_problem *problem, const cli_arguments *arguments,
                          krylith_backend backend, io_error *error);
 

@@ -5,19 +5,24 @@
 
 enum { SHOWN_BYTES = 40 };
 
-io_word io_word_at(const io_text *text)
+static io_word word_before(const io_text *text, char separator)
 {
     io_word word = {{0}};
     size_t length = 0;
     const char *at = text->at;
-    for (; !io_ends_word(*at) && at - text->at < SHOWN_BYTES; at++) {
+    for (; !io_ends_cell(*at, separator) && at - text->at < SHOWN_BYTES; at++) {
         const unsigned char c = (unsigned char)*at;
         length += (size_t)snprintf(word.text + length, sizeof word.text - length,
                                    c > ' ' && c < 0x7f ? "%c" : "\\x%02x", c);
     }
-    if (!io_ends_word(*at))
+    if (!io_ends_cell(*at, separator))
         memcpy(word.text + length, "...", sizeof "...");
     return word;
+}
+
+io_word io_word_at(const io_text *text)
+{
+    return word_before(text, ' ');
 }
 
 static const char *advice(const char *word)
@@ -35,11 +40,13 @@ static const char *advice(const char *word)
     return "";
 }
 
-bool io_refuse_word(io_text *text, const char *what)
+bool io_refuse_cell(io_text *text, const char *what, char separator)
 {
-    if (io_ends_data(*text->at))
+    if (io_ends_data(text->at))
         return IO_TEXT_FAIL(text, "expected %s, but the line ends", what);
-    const io_word word = io_word_at(text);
+    if (*text->at == separator)
+        return IO_TEXT_FAIL(text, "a number is missing before '%c'", separator);
+    const io_word word = word_before(text, separator);
     return IO_TEXT_FAIL(text, "expected %s, but found '%s'%s", what, word.text, advice(word.text));
 }
 

@@ -15,7 +15,17 @@ typedef struct io_word {
 io_word io_word_at(const io_text *text);
 
 /* Reports why the word at the cursor is not `what`, such as "a value". Returns false. */
-__attribute__((cold)) bool io_refuse_word(io_text *text, const char *what);
+__attribute__((cold)) bool io_refuse_cell(io_text *text, const char *what, char separator);
+
+static inline bool io_refuse_word(io_text *text, const char *what)
+{
+    return io_refuse_cell(text, what, ' ');
+}
+
+static inline bool io_ends_cell(char c, char separator)
+{
+    return io_ends_word(c) || c == separator;
+}
 
 /* Checks an infinity: it must have been spelled out, and not be a finite number that overflowed. */
 bool io_check_infinity(io_text *text, const char *end);
@@ -27,8 +37,8 @@ bool io_read_whole(io_text *text, const char *what, int64_t least, int64_t most,
 static inline bool io_read_value(io_text *text, const char *what, char separator, double *value)
 {
     const io_number number = io_parse_number(&text->powers, text->at, text->limit);
-    if (!number.end || !(io_ends_word(*number.end) || *number.end == separator))
-        return io_refuse_word(text, what);
+    if (!number.end || !io_ends_cell(*number.end, separator))
+        return io_refuse_cell(text, what, separator);
     if (isinf(number.value) && !io_check_infinity(text, number.end))
         return false;
     *value = number.value;

@@ -56,7 +56,7 @@ static bool read_keyword(io_text *text, const char *what, const keyword *keyword
 
 static bool finish_line(io_text *text, const char *what)
 {
-    if (!io_ends_data(*text->at))
+    if (!io_ends_data(text->at))
         return io_refuse_word(text, what);
     io_text_skip_line(text);
     return true;

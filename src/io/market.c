@@ -112,7 +112,7 @@ static bool read_entries(market_reader *reader)
         if (!(header->sparse ? read_coordinate_entry(reader, value)
                              : read_array_entry(reader, value)))
             return false;
-        if (!io_ends_data(*text->at) && !free_layout)
+        if (!io_ends_data(text->at) && !free_layout)
             return refuse_surplus(reader);
     }
     if (matrix->entries < header->entries)

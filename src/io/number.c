@@ -24,8 +24,7 @@ typedef struct decimal {
     uint64_t word; /* the digits' value modulo 2^64 */
 } decimal;
 
-/* Steps by tens in 124 bits, so that the errors of all steps stay far below the 64 that are kept.
- */
+/* Steps by tens in 124 bits, so that their errors stay far below the 64 bits that are kept. */
 static void fill_powers(io_powers *powers, int step)
 {
     uint128 value = (uint128)1 << 123;

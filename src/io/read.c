@@ -1,5 +1,6 @@
 #include "io/read.h"
 
+#include "io/field.h"
 #include "io/header.h"
 #include "io/market.h"
 #include "io/table.h"
@@ -11,13 +12,16 @@ static bool read_text(io_text *text, io_accept accept, io_matrix *matrix)
 {
     /* If a damaged banner passed for a comment, the rest would be misread as a table. */
     int64_t damaged_banner = 0;
+    io_word found = {{0}};
     bool has_data = false;
     while (!has_data && io_text_next_line(text)) {
         if (io_at_banner(text))
             return io_read_market(text, matrix);
-        if (damaged_banner == 0 && text->at[0] == '%' && text->at[1] == '%')
-            damaged_banner = text->line;
-        has_data = !io_is_comment(*text->at);
+        if (damaged_banner == 0) {
+            found = io_word_at(text);
+            damaged_banner = text->at[0] == '%' && text->at[1] == '%' ? text->line : 0;
+        }
+        has_data = !io_is_comment(text->at);
         if (!has_data)
             io_text_skip_line(text);
     }
@@ -27,8 +31,10 @@ static bool read_text(io_text *text, io_accept accept, io_matrix *matrix)
         return IO_TEXT_FAIL(text, "the file is empty");
     else if (accept == IO_MARKET_OR_TABLE)
         return io_read_table(text, matrix);
-    return IO_TEXT_FAIL(text, "expected a banner such as "
-                              "'%%%%MatrixMarket matrix coordinate real general'");
+    return IO_TEXT_FAIL(text,
+                        "expected a banner such as '%%%%MatrixMarket matrix coordinate real "
+                        "general', but found '%s'",
+                        found.text);
 }
 
 bool io_read_stream(FILE *stream, const char *name, io_accept accept, io_matrix *matrix,

@@ -48,12 +48,12 @@ static char find_separator(const char *at)
 {
     bool comma = false;
     bool bare_blanks = false;
-    for (char previous = ','; !io_ends_data(*at); previous = *at++) {
+    for (char previous = ','; !io_ends_data(at); previous = *at++) {
         if (*at == ';')
             return ';';
         if (io_is_blank(*at)) {
             const char *next = io_skip_blanks(at);
-            bare_blanks |= previous != ',' && *next != ',' && !io_ends_data(*next);
+            bare_blanks |= previous != ',' && *next != ',' && !io_ends_data(next);
             at = next - 1;
         }
         comma |= *at == ',';
@@ -67,7 +67,7 @@ static void weigh_commas(table_reader *reader)
     const char *end = at;
     while (!io_ends_word(*end))
         end++;
-    const bool doubtful = io_ends_data(*io_skip_blanks(end)) &&
+    const bool doubtful = io_ends_data(io_skip_blanks(end)) &&
                           (is_one_number(at, '.', ',') || is_one_number(at, ',', '.'));
     if (!doubtful) {
         reader->commas_separate = true;
@@ -88,6 +88,32 @@ static bool check_commas(const table_reader *reader)
                         reader->doubtful_word.text);
 }
 
+/* Leaves the cursor after the cell and any blanks. */
+static bool read_cell(io_text *text, const char *what, char separator, double *value)
+{
+    if (*text->at != '"')
+        return io_read_value(text, what, separator, value);
+    text->at = io_skip_blanks(text->at + 1);
+    if (!io_read_value(text, what, '"', value))
+        return false;
+    if (*text->at != '"' || !io_ends_cell(text->at[1], separator))
+        return io_refuse_word(text, "a closing quote that ends the cell");
+    text->at = io_skip_blanks(text->at + 1);
+    return true;
+}
+
+/* A spreadsheet saves an empty row as its separators alone. */
+static bool skip_empty_row(io_text *text)
+{
+    const char *at = text->at;
+    while (*at == ',' || *at == ';' || io_is_blank(*at))
+        at++;
+    if (!io_ends_data(at))
+        return false;
+    text->at = at;
+    return true;
+}
+
 static bool read_row(table_reader *reader)
 {
     io_text *text = reader->text;
@@ -96,17 +122,15 @@ static bool read_row(table_reader *reader)
     if (separator == ',')
         weigh_commas(reader);
     const char *what = matrix->rows ? "a number" : "a number, a banner, or '%' before a heading";
-    while (!io_ends_data(*text->at)) {
+    while (!io_ends_data(text->at)) {
         if (matrix->entries == matrix->capacity && !io_matrix_grow(matrix, INT64_MAX))
             return IO_TEXT_FAIL(text, "out of memory after %" PRId64 " numbers", matrix->entries);
-        if (*text->at == separator)
-            return IO_TEXT_FAIL(text, "a number is missing before '%c'", separator);
-        if (!io_read_value(text, what, separator, matrix->values + matrix->entries))
+        if (!read_cell(text, what, separator, matrix->values + matrix->entries))
             return false;
         matrix->entries++;
         if (*text->at == separator)
             text->at = io_skip_blanks(text->at + 1);
-        else if (separator != ' ' && !io_ends_data(*text->at))
+        else if (separator != ' ' && !io_ends_data(text->at))
             return io_refuse_word(text, "a separator");
     }
     return true;
@@ -117,6 +141,8 @@ bool io_read_table(io_text *text, io_matrix *matrix)
     table_reader reader = {.text = text, .matrix = matrix};
     matrix->plain = true;
     do {
+        if (skip_empty_row(text))
+            continue;
         const int64_t before = matrix->entries;
         if (!read_row(&reader))
             return false;
@@ -131,8 +157,9 @@ bool io_read_table(io_text *text, io_matrix *matrix)
         if (matrix->rows > IO_MAX_DIMENSION || count > IO_MAX_DIMENSION)
             return IO_TEXT_FAIL(text, "more than %d rows or columns", IO_MAX_DIMENSION);
     } while (io_text_next_data(text));
-    /* A lone line such as "100,200,300" is a vector: misread, it could not have the right length.
-     */
+    if (matrix->rows == 0)
+        return IO_TEXT_FAIL(text, "the file holds no numbers");
+    /* A lone "100,200,300" is a vector: misread, it could not have the right length. */
     reader.commas_separate |= matrix->rows == 1 && matrix->columns > 2;
     return !text->failed && check_commas(&reader) &&
            (io_matrix_reorder_rows(matrix) || IO_TEXT_FAIL(text, "out of memory"));

@@ -36,6 +36,18 @@ void io_text_set_error(io_text *text, const char *format, ...)
     text->failed = true;
 }
 
+bool io_is_error_cell(const char *at)
+{
+    const char *end = at + 1;
+    while ((*end >= 'A' && *end <= 'Z') || *end == '/' || *end == '0')
+        end++;
+    if (end - at > 2 && (*end == '!' || *end == '?'))
+        end++;
+    else if (end - at != 4 || memcmp(at, "#N/A", 4) != 0)
+        return false;
+    return io_ends_word(*end) || *end == ',' || *end == ';';
+}
+
 /* For a cause that belongs to no line. */
 static bool fail_file(io_text *text, const char *cause, const char *advice)
 {

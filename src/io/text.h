@@ -52,15 +52,18 @@ static inline bool io_is_line_end(char c)
     return c == '\n' || c == '\r';
 }
 
-static inline bool io_is_comment(char c)
+/* Whether this is a spreadsheet's #N/A, #DIV/0!, #NAME? or the like. It stands for a value. */
+bool io_is_error_cell(const char *at);
+
+static inline bool io_is_comment(const char *at)
 {
-    return c == '%' || c == '#';
+    return *at == '%' || (*at == '#' && !io_is_error_cell(at));
 }
 
 /* Whether the line holds no more data from this character on. */
-static inline bool io_ends_data(char c)
+static inline bool io_ends_data(const char *at)
 {
-    return io_is_line_end(c) || io_is_comment(c);
+    return io_is_line_end(*at) || io_is_comment(at);
 }
 
 /* Not '#': old Windows programs print "1.#INF", which must not pass for 1 and a comment. Nor '%',
@@ -105,7 +108,7 @@ static inline bool io_text_next_line(io_text *text)
 static inline bool io_text_next_data(io_text *text)
 {
     while (io_text_next_line(text)) {
-        if (!io_is_comment(*text->at))
+        if (!io_is_comment(text->at))
             return true;
         io_text_skip_line(text);
     }
