@@ -1,0 +1,66 @@
+"""The matrices of KRYLITH_DATA end as its index.csv says, and LSQR keeps pace with SciPy's."""
+
+import functools
+
+import numpy as np
+import pytest
+import scipy.sparse.linalg
+from numpy.linalg import norm
+from programs import DATA, load, public, save, solve
+
+LIMIT = 10000
+TOLERANCE = 1e-8
+# Merely permuting these moves the count by more than the margin.
+TOO_SENSITIVE = {("lsmr", "parallax_200"), ("lsqr", "parallax_200"), ("lsqr", "lp_pilot_ja_T")}
+
+
+def path_of(name):
+    return DATA / "matrices" / f"{name}.mtx.gz"
+
+
+@functools.cache
+def problem(name):
+    a = load(path_of(name))
+    if path_of(f"{name}_b").exists():
+        return a, load(path_of(f"{name}_b"))[:, 0]
+    return a, a @ np.sin(np.arange(1, a.shape[1] + 1))
+
+
+@functools.cache
+def scipy_lsqr(name):
+    _, stop, iterations, *_ = scipy.sparse.linalg.lsqr(
+        *problem(name), atol=TOLERANCE, btol=TOLERANCE, iter_lim=LIMIT
+    )
+    return {1: "converged", 2: "least_squares", 3: "ill_conditioned"}[stop], iterations
+
+
+def check(method, name, device, stop, iterations):
+    a, b = problem(name)
+    save("b.mtx", b)
+    files = (path_of(name), "b.mtx", "-o", "x.mtx")
+    result = solve(method, *files, "--max-iterations", LIMIT, device=device)
+    # On this one, SciPy's LSQR too ends in either way, depending on the order of the rows.
+    either = (method, name) == ("lsqr", "parallax_200")
+    assert result["stop"] in (("converged", "least_squares") if either else (stop,))
+    if (method, name) not in TOO_SENSITIVE:
+        assert result["iterations"] == pytest.approx(iterations, rel=0.1, abs=3)
+
+    x = load("x.mtx")[:, 0]
+    r = b - a @ x
+    assert result["residual_norm"] == pytest.approx(norm(r), rel=1e-3)
+    size = 0 if method == "minres" else result["matrix_norm"]
+    if result["stop"] == "converged":
+        assert norm(r) <= TOLERANCE * (norm(b) + size * norm(x))
+    elif result["stop"] == "least_squares":
+        rounding = np.finfo(float).eps * (norm(b) + size * norm(x))
+        assert norm(a.conj().T @ r) <= size * (TOLERANCE * norm(r) + rounding)
+
+
+@pytest.mark.parametrize("row", public("matrices"))
+def test_stop_and_iterations_match_the_index(row, device):
+    check(row["method"], row["name"], device, row["stop"], int(row["iterations"]))
+
+
+@pytest.mark.parametrize("row", public("matrices", method="lsmr"))
+def test_lsqr_matches_scipy(row, device):
+    check("lsqr", row["name"], device, *scipy_lsqr(row["name"]))
