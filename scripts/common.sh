@@ -14,6 +14,8 @@ cd "$root"
 
 venv=$root/.venv
 missing=()
+# shellcheck disable=SC2034
+test_packages=('numpy>=2' 'scipy>=1.15' 'pytest>=7')
 
 say() { printf '\n== %s\n' "$*"; }
 
@@ -58,16 +60,23 @@ Install them or your system's equivalents (see docs/install.md), then run this a
 
 # ---- Python packages ----
 
-# absent_from PYTHON PACKAGE...: prints each NAME or NAME==VERSION that this Python lacks.
+# absent_from PYTHON PACKAGE...: prints each NAME, NAME==VERSION or NAME>=VERSION that it lacks.
 absent_from() {
     "$1" - "${@:2}" <<'PYTHON'
+import re
 import sys
 from importlib import metadata
 
+
+def numbers(version):
+    return [int(number) for number in re.findall(r"\d+", version)]
+
+
 for package in sys.argv[1:]:
-    name, _, version = package.partition("==")
+    name, relation, wanted = re.fullmatch(r"([\w-]+)(==|>=)?(.*)", package).groups()
     try:
-        if version not in ("", metadata.version(name)):
+        found = metadata.version(name)
+        if found != wanted if relation == "==" else numbers(found) < numbers(wanted):
             print(package)
     except metadata.PackageNotFoundError:
         print(package)
@@ -145,6 +154,11 @@ configure() {
     elif [ $# -gt 0 ]; then
         meson configure "$KRYLITH_BUILD" "$@"
     fi
+}
+
+# run_meson_tests [OPTION...]: the tests run side by side, so idle OpenMP threads must not spin.
+run_meson_tests() {
+    OMP_WAIT_POLICY=passive meson test -C "$KRYLITH_BUILD" --no-rebuild --print-errorlogs "$@"
 }
 
 # ---- Checks that go on after a failure ----

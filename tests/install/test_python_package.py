@@ -1,6 +1,6 @@
 """pip installs a working package from a wheel, an sdist and a git URL.
 
-Compiling the kernels takes minutes, so only the wheel is built with the default options.
+Compiling the kernels takes minutes, so all but one of these leave CUDA out.
 """
 
 import json
@@ -36,7 +36,8 @@ def check_install(run, check_command, tmp_path):
         run(sys.executable, "-m", "venv", venv)
 
         def packages():
-            return {p["name"] for p in json.loads(run(python, "-m", "pip", "list", "--format=json"))}
+            listing = run(python, "-m", "pip", "list", "--format=json")
+            return {package["name"] for package in json.loads(listing)}
 
         before = packages()
         run(python, "-m", "pip", "install", "--no-compile", *source)
@@ -52,10 +53,23 @@ def check_install(run, check_command, tmp_path):
     return check
 
 
-def test_wheel(run, clone, check_install, tmp_path):
-    run(sys.executable, "-m", "build", "--wheel", "--outdir", tmp_path, clone)
-    (wheel,) = tmp_path.glob("krylith-*.whl")
-    check_install(wheel, cuda=shutil.which("nvcc") is not None)
+@pytest.fixture
+def make_wheel(run, clone, tmp_path):
+    def make(*options):
+        run(sys.executable, "-m", "pip", "wheel", "--no-deps", "-w", tmp_path, clone, *options)
+        (wheel,) = tmp_path.glob("krylith-*.whl")
+        return wheel
+
+    return make
+
+
+def test_wheel(make_wheel, check_install):
+    check_install(make_wheel(WITHOUT_CUDA), cuda=False)
+
+
+@pytest.mark.skipif(shutil.which("nvcc") is None, reason="there is no nvcc")
+def test_default_wheel_has_cuda(make_wheel, check_install):
+    check_install(make_wheel(), cuda=True)
 
 
 def test_sdist(sdist, check_install):
