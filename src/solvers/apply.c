@@ -109,13 +109,15 @@ static krylith_status check_adjoint(kry_work *work, krylith_matrix *matrix, kry_
     /* With random signs, a dot product is about as large as the other vector's norm. */
     const double ratio = ldexp(1, KRY_MAX(-500, KRY_MIN(again.exponent - there.exponent, 500)));
     const double size = there.norm + ratio * again.norm;
-    const double gap = hypot(there.dot.re - ratio * again.dot.re, there.dot.im + ratio * again.dot.im);
+    const double gap =
+        hypot(there.dot.re - ratio * again.dot.re, there.dot.im + ratio * again.dot.im);
     const double relative = size == 0 ? 0 : gap / size;
     if (mismatch)
         *mismatch = relative;
     KRY_REQUIRE(context, relative <= sqrt(KRY_EPSILON_OF(desc->type)),
                 "%s: y^H (A x) and (A^H y)^H x differ by %.2g of their size",
-                alone ? "apply is not its own adjoint" : "apply_adjoint is not the adjoint of apply",
+                alone ? "apply is not its own adjoint"
+                      : "apply_adjoint is not the adjoint of apply",
                 relative);
     return KRYLITH_OK;
 }

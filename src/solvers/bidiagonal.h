@@ -26,16 +26,45 @@ KRY_INLINE void kry_bidiagonal_restart(kry_state *state, double u_squared)
     state->alpha = state->alpha_inverse = state->norm_squared = 0;
     state->condition_high = state->condition_low = 1;
     state->phase = KRY_PHASE_START;
+    const kry_gram start = {1, 0, 0, 0, 0, 0};
+    state->gram = start;
     kry_bidiagonal_after_u(state, u_squared);
 }
 
-KRY_INLINE kry_halt kry_bidiagonal_test(const kry_state *state, double norm, double x_squared)
+/* With a preconditioner D the steps form only x = D y. The updates of hbar, y and h are followed in
+ * their inner products instead, as each new v is orthogonal to all three. LSQR's hbar is its h. */
+KRY_INLINE void kry_bidiagonal_follow_y(kry_gram *g, const kry_weights *weights)
+{
+    const double h_hbar = g->h_h - weights->hbar_old * g->h_hbar;
+    const double y_hbar = g->y_h - weights->hbar_old * g->y_hbar;
+    g->hbar_hbar = h_hbar - weights->hbar_old * (g->h_hbar - weights->hbar_old * g->hbar_hbar);
+    g->y_hbar = y_hbar + weights->x_step * g->hbar_hbar;
+    g->y_y += weights->x_step * (y_hbar + g->y_hbar);
+    g->y_h = -weights->h_old * (g->y_h + weights->x_step * h_hbar);
+    g->h_hbar = -weights->h_old * h_hbar;
+    g->h_h = 1 + weights->h_old * weights->h_old * g->h_h;
+}
+
+/* |A| |x| in the residual test. The check takes it without the preconditioner; but where the
+ * columns' sizes differ widely that passes almost any x, so the iteration also asks |A D| |y|. */
+KRY_INLINE double kry_bidiagonal_size(const kry_state *state, double norm, double x_squared)
+{
+    if (!state->tests.preconditioned)
+        return norm * sqrt(x_squared);
+    return fmin(state->tests.plain_norm * sqrt(x_squared), norm * sqrt(fabs(state->gram.y_y)));
+}
+
+KRY_INLINE kry_halt kry_bidiagonal_test(kry_state *state, double norm, double x_squared)
 {
     const kry_tests *tests = &state->tests;
-    const double plain_norm = tests->preconditioned ? tests->plain_norm : norm;
+    const double size = kry_bidiagonal_size(state, norm, x_squared);
+    const double normal = state->normal_residual;
+    /* Past this point, rounding drives x into the null space of a rank-deficient A. */
+    const bool spent = normal <= tests->epsilon / 2 * norm * state->residual;
     const bool met =
-        state->residual <= tests->residual + tests->atol * plain_norm * sqrt(x_squared) ||
-        state->normal_residual <= tests->normal_atol * norm * state->residual;
+        spent || state->residual <= tests->residual + tests->atol * size ||
+        (normal <= tests->normal_atol * norm * state->residual && normal <= tests->normal_goal);
+    state->settled |= spent && !tests->obey;
     if (!isfinite(x_squared))
         return KRY_HALT_NON_FINITE;
     if (state->exhausted || (tests->obey && met))
@@ -59,6 +88,9 @@ KRY_INLINE void kry_bidiagonal_after_v(kry_state *state, double v_squared, doubl
         state->phase = KRY_PHASE_FIRST;
         state->record.residual_norm = state->residual = state->beta;
         state->record.normal_residual_norm = state->normal_residual = state->alpha * state->beta;
+        state->tests.normal_goal = state->tests.normal_gain > 0
+                                       ? state->tests.normal_gain * state->normal_residual
+                                       : INFINITY;
         state->exhausted = state->alpha == 0;
         if (!isfinite(state->alpha + state->beta))
             state->halt = KRY_HALT_NON_FINITE;
@@ -74,14 +106,12 @@ KRY_INLINE void kry_bidiagonal_after_v(kry_state *state, double v_squared, doubl
     const double norm_squared =
         first ? alpha_old * alpha_old + state->beta * state->beta : state->norm_squared;
     const double norm = sqrt(norm_squared);
-    if (first && state->tests.normal_gain > 0 && alpha_old > 0)
-        state->tests.normal_atol =
-            fmin(state->tests.normal_atol,
-                 fmax(state->tests.normal_gain * alpha_old / norm, state->tests.epsilon / 2));
 
     kry_count_iteration(state);
-    state->record.residual_norm = state->residual;
-    state->record.normal_residual_norm = state->normal_residual;
+    if (!state->settled) {
+        state->record.residual_norm = state->residual;
+        state->record.normal_residual_norm = state->normal_residual;
+    }
     state->halt = kry_bidiagonal_test(state, norm, x_squared);
     if (state->halt != KRY_RUNNING) {
         state->norm_squared = norm_squared;
@@ -93,6 +123,10 @@ KRY_INLINE void kry_bidiagonal_after_v(kry_state *state, double v_squared, doubl
         kry_lsmr_rotate(state, alpha_old);
     else
         kry_lsqr_rotate(state, alpha_old);
+    if (state->settled)
+        state->weights.x_step = 0;
+    if (state->tests.preconditioned)
+        kry_bidiagonal_follow_y(&state->gram, &state->weights);
     if (state->iteration >= state->tests.pause_at)
         state->halt = KRY_HALT_PAUSED;
 }

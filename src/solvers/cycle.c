@@ -2,7 +2,6 @@
 #include "solvers/solve.h"
 
 #define PROGRESS_SECONDS 0.1
-#define WORTHWHILE 0.9 /* a cycle must bring the excess down to this share */
 
 bool kry_select(kry_solve *solve, kry_task task)
 {
@@ -100,7 +99,8 @@ krylith_status kry_start(kry_solve *solve)
 krylith_status kry_iterate(kry_solve *solve, krylith_status (*pass)(kry_solve *))
 {
     const kry_work *work = solve->work;
-    const bool callbacks = work->frame.has_callback || work->matrix->desc.format == KRYLITH_OPERATOR;
+    const bool callbacks =
+        work->frame.has_callback || work->matrix->desc.format == KRYLITH_OPERATOR;
     solve->context->backend->mark("krylith iterations");
     const krylith_status status = run_to_halt(solve, callbacks ? pass : NULL);
     solve->context->backend->mark(NULL);
@@ -113,7 +113,8 @@ krylith_status kry_iterate(kry_solve *solve, krylith_status (*pass)(kry_solve *)
         column->halt = (kry_halt)state->halt;
         column->cycles++;
         if (state->condition_low > 0)
-            column->condition = fmax(column->condition, state->condition_high / state->condition_low);
+            column->condition =
+                fmax(column->condition, state->condition_high / state->condition_low);
     }
     return status;
 }
@@ -173,9 +174,12 @@ krylith_status kry_give_up(kry_solve *solve, int64_t c, krylith_stop stop, doubl
 {
     kry_column *column = &solve->columns[c];
     kry_stop(column, stop, false);
-    /* Whoever ends a first cycle early wants its iterate, even if the start was better. */
-    const bool wants_best = column->restarts > 0 || !isfinite(column->norms.x);
-    if (wants_best && isfinite(column->best_excess) && !(excess <= column->best_excess)) {
+    /* Whoever ends a first cycle early wants its iterate, even if the start was better; but not one
+     * that has blown up. */
+    const bool wants_best = column->restarts > 0 || !isfinite(column->norms.x) ||
+                            sqrt(solve->epsilon) * excess > column->best_excess;
+    if (column->has_fallback ||
+        (wants_best && isfinite(column->best_excess) && !(excess <= column->best_excess))) {
         column->task = KRY_TASK_MEASURE;
         return kry_copy_columns(solve->work, KRY_X, KRY_BEST, c, 1);
     }
@@ -188,7 +192,8 @@ static krylith_stop final_stop(const kry_solve *solve, int64_t c)
     const kry_column *column = &solve->columns[c];
     const kry_state *state = &solve->work->states[c];
     const kry_norms *norms = &column->norms;
-    if (column->halt == KRY_HALT_NON_FINITE || !isfinite(norms->damped_r + norms->normal + norms->x))
+    if (column->halt == KRY_HALT_NON_FINITE ||
+        !isfinite(norms->damped_r + norms->normal + norms->x))
         return KRYLITH_STOP_NON_FINITE;
     if (column->halt == KRY_HALT_INDEFINITE)
         return KRYLITH_STOP_INDEFINITE_PRECONDITIONER;
@@ -208,9 +213,9 @@ krylith_status kry_note_miss(kry_solve *solve, int64_t c, double excess, bool *g
     if (stop != 0)
         return kry_give_up(solve, c, stop, excess);
     column->task = KRY_TASK_CYCLE;
-    *gained = excess < WORTHWHILE * column->best_excess;
+    *gained = excess < KRY_WORTHWHILE * column->best_excess;
     if (excess >= column->best_excess)
         return KRYLITH_OK;
     column->best_excess = excess;
-    return kry_copy_columns(solve->work, KRY_BEST, KRY_X, c, 1);
+    return column->has_fallback ? KRYLITH_OK : kry_copy_columns(solve->work, KRY_BEST, KRY_X, c, 1);
 }

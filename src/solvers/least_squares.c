@@ -31,7 +31,8 @@ static double normal_tolerance(const kry_solve *solve, const kry_column *column)
 {
     const kry_norms *norms = &column->norms;
     const double a = column->matrix_norm;
-    return solve->options.atol * a * norms->damped_r + solve->epsilon * a * (norms->b + a * norms->x);
+    return solve->options.atol * a * norms->damped_r +
+           solve->epsilon * a * (norms->b + a * norms->x);
 }
 
 static double excess(const kry_solve *solve, const kry_column *column)
@@ -74,8 +75,11 @@ static void begin_column(kry_solve *solve, int64_t c)
     const double share = first ? 1 : 0.5;
     state->tests.residual = share * solve->options.btol * column->norms.b;
     state->tests.atol = state->tests.normal_atol = share * solve->options.atol;
+    /* The plain |A^H r| lags behind the preconditioned one by an unknown factor, so each restart
+     * allows more for that. */
     if (!first && solve->preconditioned)
-        state->tests.normal_gain = share * normal_tolerance(solve, column) / column->norms.normal;
+        state->tests.normal_gain = normal_tolerance(solve, column) / column->norms.normal *
+                                   pow(share, (double)KRY_MIN(3 * column->restarts - 2, 50));
 
     /* Rotations handle one damp for all unknowns, as long as the damping rows of u start at 0. */
     const bool diagonal = solve->work->frame.vector[KRY_DIAGONAL] != NULL;
@@ -95,7 +99,8 @@ static krylith_status settle_doubts(kry_solve *solve)
         kry_state *state = &solve->work->states[c];
         if (column->task != KRY_TASK_CYCLE)
             continue;
-        if (column->doubtful && !(state->normal_residual < 0.5 * column->start_gradient)) {
+        if (column->doubtful &&
+            !(state->normal_residual < KRY_WORTHWHILE * column->start_gradient)) {
             column->restarts--;
             state->halt = KRY_HALT_IDLE;
             KRY_TRY(kry_give_up(solve, c, KRYLITH_STOP_STAGNATED, excess(solve, column)));

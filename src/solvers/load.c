@@ -136,7 +136,8 @@ static void choose_units(kry_solve *solve, int64_t c)
     const double *each = o->damp_per_column ? o->damp_per_column : o->shift_per_column;
     const double offset = each ? each[c] : o->damp + o->shift;
     const double offset_size = fmax(fabs(offset), largest(state, KRY_IO_DIAGONAL));
-    const double a = is_operator(solve) ? largest(state, KRY_IO_OPERATOR) : solve->work->matrix->largest;
+    const double a =
+        is_operator(solve) ? largest(state, KRY_IO_OPERATOR) : solve->work->matrix->largest;
     const double b = largest(state, KRY_IO_B);
     const double x0 = largest(state, KRY_IO_X0);
     const double m = largest(state, KRY_IO_SCALING);

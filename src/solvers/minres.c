@@ -43,7 +43,9 @@ static krylith_status prepare(kry_solve *solve, kry_task task, bool from_zero)
         column->task = KRY_TASK_CYCLE;
         column->first_cycle = column->cycles;
         column->best_excess = column->norms.r;
-        column->matrix_norm = fmax(column->matrix_norm, work->states[c].tests.norm_floor);
+        column->has_fallback = false;
+        column->two_norm = fmax(column->two_norm, work->states[c].tests.norm_floor);
+        column->matrix_norm = fmax(column->matrix_norm, column->two_norm);
     }
     return KRYLITH_OK;
 }
@@ -75,7 +77,8 @@ static krylith_status begin_cycle(kry_solve *solve)
     return kry_start(solve);
 }
 
-/* Measures the x of the columns with this task, after forming it unless they have stopped. */
+/* Measures the x of the columns with this task, after forming it if a cycle has left it in parts.
+ */
 static krylith_status measure(kry_solve *solve, kry_task task)
 {
     if (!kry_select(solve, task))
@@ -84,7 +87,7 @@ static krylith_status measure(kry_solve *solve, kry_task task)
         solve->work->states[c].weights.pick =
             task == KRY_TASK_COMPARE ? KRY_PICK_KEPT : KRY_PICK_CURRENT;
     KRY_TRY(kry_send_states(solve->work));
-    if (task != KRY_TASK_MEASURE)
+    if (task != KRY_TASK_MEASURE && task != KRY_TASK_RETREAT)
         KRY_TRY(kry_do(solve->work, KRY_STEP_pick_solution));
     return kry_measure(solve, task, KRY_STEP_shifted_residual, KRY_STEP_shifted_normal);
 }
@@ -93,6 +96,27 @@ static bool converged(const kry_solve *solve, const kry_column *column)
 {
     return column->halt != KRY_HALT_INTERRUPTED && column->halt != KRY_HALT_NON_FINITE &&
            column->norms.r <= tolerance(solve, column) && isfinite(column->norms.x);
+}
+
+/* How far the rounding of x can move its residual. */
+static double rounding(const kry_solve *solve, const kry_column *column, const kry_norms *norms)
+{
+    return solve->epsilon * column->two_norm * norms->x;
+}
+
+static bool is_noise(const kry_solve *solve, const kry_column *column)
+{
+    return column->norms.r <= 4 * rounding(solve, column, &column->norms);
+}
+
+/* Whether |A r| is as small as MINRES can make it, where r may also be off by `allowance`. */
+static bool is_stationary(const kry_solve *solve, const kry_column *column, double allowance)
+{
+    const kry_norms *norms = &column->norms;
+    const double noise = solve->epsilon * norms->b + rounding(solve, column, norms);
+    return norms->normal <=
+           column->matrix_norm * (2 * sqrt(solve->epsilon) * norms->r + allowance) +
+               column->two_norm * noise;
 }
 
 /* Judges the x in memory, which is the one to go on from. */
@@ -105,12 +129,14 @@ static krylith_status judge(kry_solve *solve, int64_t c)
         return KRYLITH_OK;
     }
     KRY_TRY(kry_note_miss(solve, c, column->norms.r, &gained));
-    if (column->task != KRY_TASK_CYCLE)
-        return KRYLITH_OK;
     /* On an ill-conditioned matrix a first cycle may lose, and the next one mend that. */
-    if (!gained && column->cycles > column->first_cycle + 1)
-        return kry_give_up(solve, c, KRYLITH_STOP_STAGNATED, column->norms.r);
-    column->restarts++;
+    if (column->task == KRY_TASK_CYCLE && !gained && column->cycles > column->first_cycle + 1)
+        KRY_TRY(kry_give_up(solve, c, KRYLITH_STOP_STAGNATED, column->norms.r));
+    if (column->task == KRY_TASK_CYCLE)
+        column->restarts++;
+    else if (column->has_fallback && (column->stop == KRYLITH_STOP_STAGNATED ||
+                                      column->stop == KRYLITH_STOP_ITERATION_LIMIT))
+        column->task = KRY_TASK_RETREAT;
     return KRYLITH_OK;
 }
 
@@ -118,45 +144,73 @@ static krylith_status judge_current(kry_solve *solve, int64_t c)
 {
     kry_column *column = &solve->columns[c];
     const kry_state *state = &solve->work->states[c];
-    if (!solve->preconditioned && isfinite(state->norm_squared))
+    if (!solve->preconditioned && isfinite(state->norm_squared)) {
         column->matrix_norm = fmax(column->matrix_norm, sqrt(state->norm_squared));
-    if (!state->has_kept || converged(solve, column) || column->halt == KRY_HALT_NON_FINITE)
+        column->two_norm = fmax(column->two_norm, sqrt(state->minres.column_squared));
+    }
+    if (!state->has_kept || column->has_fallback || converged(solve, column) ||
+        column->halt == KRY_HALT_NON_FINITE)
         return judge(solve, c);
     column->current = column->norms;
     column->task = KRY_TASK_COMPARE;
     return KRYLITH_OK;
 }
 
-/* The kept x is in memory. It minimises the residual of a singular system if going on gained
- * nothing before x exploded, and its residual is more than its own rounding. */
-static krylith_status judge_kept(kry_solve *solve, int64_t c)
+/* The x in memory minimises the residual of a singular system. */
+static krylith_status accept_minimiser(kry_solve *solve, int64_t c)
 {
     kry_column *column = &solve->columns[c];
     const kry_state *state = &solve->work->states[c];
+    const bool projects = solve->options.min_length && column->projected_bound == 0;
+    if (state->iteration >= state->tests.limit && (projects || !state->tests.obey)) {
+        kry_stop(column, KRYLITH_STOP_ITERATION_LIMIT, false);
+    } else if (projects) {
+        column->projected_bound =
+            column->norms.r + sqrt(solve->epsilon) * column->norms.b + tolerance(solve, column);
+        column->task = KRY_TASK_PROJECT;
+    } else {
+        kry_stop(column, KRYLITH_STOP_LEAST_SQUARES, false);
+    }
+    return KRYLITH_OK;
+}
+
+/* Whether the kept x, which is in memory, is the answer unless going on has gained something: the
+ * Krylov space ended or x exploded, and what is left of the residual is more than rounding. A
+ * preconditioner weighs the residual, and then |A r| says nothing. */
+static bool is_minimiser(const kry_solve *solve, int64_t c)
+{
+    const kry_column *column = &solve->columns[c];
     const kry_norms *kept = &column->norms;
     const kry_norms *current = &column->current;
-    const double two_norm = solve->preconditioned ? 0 : sqrt(state->minres.column_squared);
-    const double rounding = solve->epsilon * fmax(two_norm, state->tests.norm_floor);
-    const bool exploded = state->exhausted || !(100 * rounding * current->x < kept->r);
+    const bool bounded =
+        100 * rounding(solve, column, current) < kept->r || current->x < 3 * kept->x;
+    return (solve->work->states[c].exhausted || !bounded) && column->halt != KRY_HALT_INTERRUPTED &&
+           !is_noise(solve, column) && (solve->preconditioned || is_stationary(solve, column, 0));
+}
 
-    if (current->r < 0.9 * kept->r) {
-        column->task = KRY_TASK_RETURN;
-    } else if (converged(solve, column)) {
-        kry_stop(column, KRYLITH_STOP_CONVERGED, true);
-    } else if (exploded && kept->r > 10 * rounding * kept->x &&
-               column->halt != KRY_HALT_INTERRUPTED) {
-        kry_stop(column, KRYLITH_STOP_LEAST_SQUARES, false);
-        if (solve->options.min_length && column->projected_bound == 0) {
-            column->projected_bound = kept->r + sqrt(solve->epsilon) * kept->b +
-                                      tolerance(solve, column);
-            column->task = KRY_TASK_PROJECT;
-        }
-    } else {
-        const bool swollen = !(current->x <= 10 * kept->x);
-        if (swollen || kept->r < current->r)
+/* Chooses between the kept x, which is in memory, and the current one. */
+static krylith_status judge_kept(kry_solve *solve, int64_t c)
+{
+    kry_column *column = &solve->columns[c];
+    const kry_norms *kept = &column->norms;
+    const kry_norms *current = &column->current;
+    if (converged(solve, column))
+        return judge(solve, c);
+
+    if (!is_minimiser(solve, c)) {
+        /* Drift in the null space must buy more than a lucky rounding would. */
+        const bool drifted = column->halt == KRY_HALT_SINGULAR || !(current->x <= 10 * kept->x);
+        const double share = !drifted ? 1 : is_noise(solve, column) ? 0.5 : KRY_WORTHWHILE;
+        if (!(current->r <= share * kept->r))
             return judge(solve, c);
-        column->task = KRY_TASK_RETURN;
+    } else if (!(current->r < KRY_WORTHWHILE * kept->r)) {
+        return accept_minimiser(solve, c);
+    } else if (current->r + rounding(solve, column, current) >= KRY_WORTHWHILE * kept->r) {
+        /* A gain that is within the rounding of x may be luck. */
+        column->has_fallback = true;
+        KRY_TRY(kry_copy_columns(solve->work, KRY_BEST, KRY_X, c, 1));
     }
+    column->task = KRY_TASK_RETURN;
     return KRYLITH_OK;
 }
 
@@ -199,9 +253,11 @@ static krylith_status conclude(kry_solve *solve)
         const bool ended = column->stop == KRYLITH_STOP_CONVERGED ||
                            column->stop == KRYLITH_STOP_LEAST_SQUARES ||
                            column->stop == KRYLITH_STOP_STAGNATED;
-        const bool minimal = column->norms.r <= column->projected_bound;
+        const bool minimal = column->norms.r <= column->projected_bound &&
+                             is_stationary(solve, column, tolerance(solve, column));
         if (column->projected_bound > 0 && ended)
-            kry_stop(column, minimal ? KRYLITH_STOP_LEAST_SQUARES : KRYLITH_STOP_STAGNATED, minimal);
+            kry_stop(column, minimal ? KRYLITH_STOP_LEAST_SQUARES : KRYLITH_STOP_STAGNATED,
+                     minimal);
     }
     return KRYLITH_OK;
 }
@@ -221,6 +277,7 @@ krylith_status kry_solve_minres(kry_solve *solve)
         KRY_TRY(check(solve, KRY_TASK_CYCLE, judge_current));
         KRY_TRY(check(solve, KRY_TASK_COMPARE, judge_kept));
         KRY_TRY(check(solve, KRY_TASK_RETURN, judge));
+        KRY_TRY(check(solve, KRY_TASK_RETREAT, accept_minimiser));
         KRY_TRY(project(solve));
     }
     return conclude(solve);

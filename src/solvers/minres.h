@@ -29,7 +29,7 @@ KRY_INLINE void kry_minres_restart(kry_state *state, double qz, double q_squared
     state->beta_inverse = state->norm_squared = state->weights.x_step = 0;
     state->condition_high = 0;
     state->condition_low = INFINITY;
-    state->has_kept = state->weights.keep = 0;
+    state->settled = state->has_kept = state->weights.keep = 0;
     state->phase = KRY_PHASE_FIRST;
     if (!kry_minres_next_beta(state, qz, q_squared))
         state->halt = KRY_HALT_INDEFINITE;
@@ -66,19 +66,26 @@ KRY_INLINE bool kry_minres_watch(kry_state *state, double ratio_squared, double 
         tests->preconditioned ? floor_squared : fmax(m->column_squared, floor_squared);
     const double rounding_squared = tests->epsilon * tests->epsilon * two_norm_squared * x_squared;
     const double residual_squared = state->residual * state->residual;
+    const double kept_squared = m->kept_residual * m->kept_residual;
 
-    if (state->has_kept && rounding_squared >= m->kept_residual * m->kept_residual)
+    if (state->has_kept && rounding_squared >= kept_squared)
         return true;
     if (ratio_squared > 4 * tests->epsilon * norm_squared)
         return false;
     if (rounding_squared >= residual_squared)
         return true;
     const double normal = state->record.normal_residual_norm;
-    const bool better = !state->has_kept || state->residual < 0.9 * m->kept_residual ||
-                        (normal < m->kept_normal && x_squared <= 100 * m->kept_x_squared);
-    if (better && 100 * rounding_squared <= residual_squared) {
-        if (!state->has_kept || state->residual < 0.9 * m->kept_residual)
+    const bool fallen = !state->has_kept || m->phibar < 0.9 * m->kept_phibar;
+    const bool modest = x_squared <= 100 * m->kept_x_squared ||
+                        two_norm_squared * x_squared <= 1e4 * residual_squared;
+    const bool better = fallen || (modest && normal < m->kept_normal);
+    /* The explosion itself lowers phibar, and a preconditioner hides how near it is. */
+    const double margin_squared = tests->preconditioned ? 1e6 : 100;
+    if (!state->has_kept ||
+        (better && margin_squared * rounding_squared <= fmin(residual_squared, kept_squared))) {
+        if (fallen)
             m->kept_x_squared = x_squared;
+        m->kept_phibar = m->phibar;
         m->kept_residual = state->residual;
         m->kept_normal = normal;
         state->weights.keep = 1;
@@ -97,8 +104,12 @@ KRY_INLINE kry_halt kry_minres_test(kry_state *state, double ratio_squared, doub
         return KRY_HALT_NON_FINITE;
     if (state->iteration >= tests->limit)
         return KRY_HALT_LIMIT;
-    return tests->obey && kry_minres_watch(state, ratio_squared, x_squared) ? KRY_HALT_SINGULAR
-                                                                            : KRY_RUNNING;
+    if (!state->settled && kry_minres_watch(state, ratio_squared, x_squared)) {
+        if (tests->obey)
+            return KRY_HALT_SINGULAR;
+        state->settled = 1;
+    }
+    return KRY_RUNNING;
 }
 
 /* Tests x_{k-1}, which the pass has just formed, and rotates column k of T. */
@@ -118,8 +129,10 @@ KRY_INLINE void kry_minres_after_update(kry_state *state, double qz, double q_sq
     /* |A r_{k-1}| = phibar_{k-1} |(gammabar_k, deltabar_{k+1})| */
     const double ratio_squared = m->gammabar * m->gammabar + m->deltabar * m->deltabar;
     kry_count_iteration(state);
-    state->record.residual_norm = state->residual;
-    state->record.normal_residual_norm = m->phibar * sqrt(ratio_squared);
+    if (!state->settled) {
+        state->record.residual_norm = state->residual;
+        state->record.normal_residual_norm = m->phibar * sqrt(ratio_squared);
+    }
     state->has_kept |= state->weights.keep;
     state->weights.keep = 0;
     state->weights.flip ^= 1;
@@ -132,7 +145,7 @@ KRY_INLINE void kry_minres_after_update(kry_state *state, double qz, double q_sq
     kry_rotation q = kry_givens(m->gammabar, beta); /* r = gamma_k */
     if (q.r == 0)
         q.s = 1; /* T is singular: x and its residual stay as they are */
-    state->weights.x_step = q.c * m->phibar * q.r_inverse;
+    state->weights.x_step = state->settled ? 0 : q.c * m->phibar * q.r_inverse;
     m->phibar *= q.s;
     m->c = q.c;
     m->s = q.s;

@@ -45,7 +45,8 @@ static krylith_status check_numbers(krylith_context *context, const krylith_opti
                 "fixed_iterations is %lld, more than max_iterations, which is %lld",
                 (long long)o->fixed_iterations, (long long)o->max_iterations);
     KRY_REQUIRE(context, o->progress_interval >= 0,
-                "progress_interval is %lld: it cannot be negative", (long long)o->progress_interval);
+                "progress_interval is %lld: it cannot be negative",
+                (long long)o->progress_interval);
     KRY_REQUIRE(context, o->history_capacity >= 0,
                 "history_capacity is %lld: it cannot be negative", (long long)o->history_capacity);
     return kry_check_array(context, "history", o->history, KRYLITH_HOST, o->history_capacity,
@@ -95,8 +96,8 @@ static krylith_status check_offset(const kry_solve *solve, bool minres)
     const double *each = minres ? o->shift_per_column : o->damp_per_column;
     const void *diagonal = minres ? o->shift_diagonal : o->damp_diagonal;
 
-    KRY_REQUIRE(context, isfinite(one) && (minres || one >= 0), "%s is %g: it must be %s", name, one,
-                rule);
+    KRY_REQUIRE(context, isfinite(one) && (minres || one >= 0), "%s is %g: it must be %s", name,
+                one, rule);
     KRY_REQUIRE(context, (one != 0) + (each != NULL) + (diagonal != NULL) <= 1,
                 "give only one of %s, %s_per_column and %s_diagonal", name, name, name);
     if (each)
@@ -118,18 +119,20 @@ static krylith_status check_preconditioner(const kry_solve *solve)
     const krylith_preconditioner kind = o->preconditioner;
     KRY_REQUIRE(context, (unsigned)kind <= KRYLITH_PRECONDITIONER_CALLBACK,
                 "preconditioner is %d, which is no krylith_preconditioner", (int)kind);
-    KRY_REQUIRE(context,
-                kind != KRYLITH_PRECONDITIONER_JACOBI ||
-                    solve->work->matrix->desc.format != KRYLITH_OPERATOR,
-                "the Jacobi preconditioner needs a stored matrix: for an operator, give a diagonal");
+    KRY_REQUIRE(
+        context,
+        kind != KRYLITH_PRECONDITIONER_JACOBI ||
+            solve->work->matrix->desc.format != KRYLITH_OPERATOR,
+        "the Jacobi preconditioner needs a stored matrix: for an operator, give a diagonal");
     KRY_REQUIRE(context, kind == KRYLITH_PRECONDITIONER_DIAGONAL || !o->preconditioner_diagonal,
                 "preconditioner_diagonal is given, but preconditioner is not "
                 "KRYLITH_PRECONDITIONER_DIAGONAL");
-    KRY_REQUIRE(context,
-                kind == KRYLITH_PRECONDITIONER_CALLBACK ||
-                    !(o->preconditioner_apply || o->preconditioner_adjoint),
-                "preconditioner_apply or preconditioner_adjoint is given, but preconditioner is not "
-                "KRYLITH_PRECONDITIONER_CALLBACK");
+    KRY_REQUIRE(
+        context,
+        kind == KRYLITH_PRECONDITIONER_CALLBACK ||
+            !(o->preconditioner_apply || o->preconditioner_adjoint),
+        "preconditioner_apply or preconditioner_adjoint is given, but preconditioner is not "
+        "KRYLITH_PRECONDITIONER_CALLBACK");
     KRY_REQUIRE(context, kind != KRYLITH_PRECONDITIONER_CALLBACK || o->preconditioner_apply,
                 "preconditioner_apply is NULL");
     KRY_REQUIRE(context, !o->min_length || kind == KRYLITH_PRECONDITIONER_NONE,

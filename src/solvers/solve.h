@@ -5,6 +5,8 @@
 
 #include "solvers/work.h"
 
+#define KRY_WORTHWHILE 0.9 /* a gain counts if it brings a norm down to this share */
+
 /* True norms of one x, in scaled units. */
 typedef struct kry_norms {
     double r, damped_r, normal, x, b;
@@ -15,6 +17,7 @@ typedef enum kry_task {
     KRY_TASK_CYCLE,   /* iterations from the x in memory, and then a check */
     KRY_TASK_COMPARE, /* MINRES: a look at the x that was set aside */
     KRY_TASK_RETURN,  /* MINRES: back to the current x */
+    KRY_TASK_RETREAT, /* MINRES: back to the fallback, as going on led nowhere */
     KRY_TASK_PROJECT, /* MINRES: the second solve of min_length */
     KRY_TASK_MEASURE, /* has stopped, but its norms are those of another x */
     KRY_TASK_NONE
@@ -31,6 +34,7 @@ typedef struct kry_column {
     kry_norms norms;
     double matrix_norm, condition;
     double best_excess; /* of KRY_BEST: its norm over its tolerance; infinite if there is none */
+    bool has_fallback; /* MINRES: KRY_BEST holds a minimiser instead, which only success replaces */
 
     /* Least squares with a preconditioner. */
     bool doubtful;         /* the last cycle gained nothing that the plain norms show */
@@ -38,6 +42,7 @@ typedef struct kry_column {
 
     /* MINRES. */
     kry_norms current;      /* while the kept x is looked at */
+    double two_norm;        /* a lower bound on |A|_2 */
     int64_t first_cycle;    /* of the problem now being solved */
     double projected_bound; /* min_length: the residual that x must keep to; 0 before then */
 } kry_column;

@@ -82,7 +82,8 @@ static krylith_status create(krylith_matrix *matrix, krylith_method method,
     KRY_TRY(kry_allocate_host(context, &self, 1, sizeof **made));
     krylith_solver *solver = self.data;
     solver->self = self;
-    solver->work = (kry_work){.context = context, .matrix = matrix, .method = method, .needs = needs};
+    solver->work =
+        (kry_work){.context = context, .matrix = matrix, .method = method, .needs = needs};
     matrix->references++;
 
     krylith_status status = reserve(solver, KRY_MAX(full.columns, 1), full.history_capacity);

@@ -46,7 +46,8 @@ typedef struct kry_tests {
     double residual;      /* the part of the residual tolerance that does not grow with x */
     double atol;          /* of |A| |x| in the residual test */
     double normal_atol;   /* of |A| |r| in the normal-equations test */
-    double normal_gain;   /* if positive, |A^H r| must also fall by this factor */
+    double normal_gain;   /* if positive, |A^H r| must also fall by this factor in the cycle */
+    double normal_goal;   /* which takes it to this */
     double conlim;
     double plain_norm;    /* |A| without the preconditioner, where there is one; otherwise 0 */
     double norm_floor;    /* a lower bound on |A| that is known before iterating */
@@ -77,8 +78,13 @@ typedef struct kry_minres {
     double c, s, deltabar, epsilon, gammabar, phibar, gamma_inverse, gamma_inverse_old;
     double stretch_squared; /* (|r|_2 / |r|_M)^2 */
     double column_squared;  /* the largest column of T */
-    double kept_residual, kept_normal, kept_x_squared;
+    double kept_residual, kept_phibar, kept_normal, kept_x_squared;
 } kry_minres;
+
+/* Inner products of h, hbar and the cycle's correction y, without the preconditioner's factor. */
+typedef struct kry_gram {
+    double h_h, h_hbar, hbar_hbar, y_h, y_hbar, y_y;
+} kry_gram;
 
 /* A power of two as the product of two, since one alone may not be representable. */
 typedef struct kry_factor {
@@ -96,6 +102,7 @@ typedef struct kry_state {
 
     int32_t method;    /* a krylith_method */
     int32_t exhausted; /* the pending update is the last that the Krylov space offers */
+    int32_t settled;   /* fixed iterations go on, but could only spoil x: it stays as it is */
     int32_t has_kept;
     int32_t deferred; /* a callback preconditioner runs before MINRES has its beta */
     int64_t iteration; /* of the x in memory */
@@ -111,6 +118,7 @@ typedef struct kry_state {
         kry_lsqr lsqr;
         kry_minres minres;
     };
+    kry_gram gram; /* preconditioned least squares */
 
     kry_squares squares;
     kry_factor factor[KRY_IO_COUNT];

@@ -101,13 +101,13 @@ krylith_status kry_export(kry_work *work, const krylith_vectors *to, int from, c
                           void *stage, int slot)
 {
     const bool staged = to->memory != kry_home(work->context);
-    const kry_rescale_args args = {
-        .to = staged ? block_at(to, stage, extent_of(to).line, work->type)
-                     : block_at(to, to->data, to->ld, work->type),
-        .from = kry_block_of(work, from),
-        .addend = addend,
-        .states = slot == KRY_NO_SLOT ? NULL : work->frame.states,
-        .factor = slot};
+    const kry_rescale_args args = {.to = staged
+                                             ? block_at(to, stage, extent_of(to).line, work->type)
+                                             : block_at(to, to->data, to->ld, work->type),
+                                   .from = kry_block_of(work, from),
+                                   .addend = addend,
+                                   .states = slot == KRY_NO_SLOT ? NULL : work->frame.states,
+                                   .factor = slot};
     KRY_TRY(kry_map_columns(work, KRY_MAP_rescale, &args, from, KRY_NO_SLOT));
     return staged ? carry(work, to, &args.to, false) : KRYLITH_OK;
 }

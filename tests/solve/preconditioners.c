@@ -28,6 +28,29 @@ static void jacobi_saves_iterations(krylith_type type)
     }
 }
 
+/* |A| |x| is then so large that the plain residual test holds for almost any x. */
+static void jacobi_undoes_any_units_of_the_columns(krylith_type type)
+{
+    for (int k = 0; k < 4; k++) {
+        struct task task = task_easy(METHODS[k % 2], type, 1);
+        task.options.preconditioner = KRYLITH_PRECONDITIONER_JACOBI;
+        if (k >= 2)
+            make_consistent(&task);
+        note_task(&task, k >= 2 ? "consistent" : "inconsistent");
+        struct outcome even = solve(&task);
+        struct matrix *a = matrix_scaled(task.a, 1);
+        for (struct entry *e = a->entries; e < a->entries + a->count; e++)
+            e->value *= ldexp(1, 10 * (e->column % 5));
+        task.a = a;
+        struct outcome uneven = solve(&task);
+        verify_solved(&task, uneven);
+        scalar *x = NEW(scalar, a->columns);
+        for (int j = 0; j < a->columns; j++)
+            x[j] = uneven.x[j] * ldexp(1, 10 * (j % 5));
+        CHECK_CLOSE(x, even.x, a->columns, 100 * task.options.atol);
+    }
+}
+
 /* On a diagonal matrix Jacobi is exact, if it adds duplicates up and heeds damp and shift. */
 static void jacobi_is_exact_on_a_diagonal_matrix(krylith_type type)
 {
@@ -174,6 +197,7 @@ static void one_solver_takes_each_preconditioner_in_turn(struct task task)
 
 const struct test preconditioners_tests[] = {
     {EACH_TYPE(jacobi_saves_iterations), .slow = true},
+    {EACH_TYPE(jacobi_undoes_any_units_of_the_columns), .slow = true},
     {EACH_TYPE(jacobi_is_exact_on_a_diagonal_matrix)},
     {EACH_TYPE(jacobi_on_a_kkt_matrix)},
     {EACH_TASK(a_preconditioner_never_changes_the_problem), .columns = 2},

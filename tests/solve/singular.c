@@ -122,6 +122,69 @@ static void x_stays_bounded_with_x0_or_a_preconditioner(krylith_type type)
     }
 }
 
+/* With few unknowns, an exploded x often has a smaller residual by luck. */
+static void tiny_systems_never_blow_up(krylith_type type)
+{
+    for (int k = 0; k < effort(300, 12, 1); k++) {
+        size_t scope = scope_begin();
+        int order = random_int(2, 5);
+        struct task task = task_new(
+            KRYLITH_MINRES, generate(type, (struct recipe){order, order, 5, INDEFINITE, 1}), 1);
+        if (k % 2)
+            task.scaling = random_reals(order, 0.1, 10);
+        note("case %d", k);
+        struct outcome outcome = solve(&task);
+        verify(&task, outcome);
+        CHECK_STOP(*outcome.results, KRYLITH_STOP_LEAST_SQUARES);
+        CHECK(norm(outcome.x, order) <= 1e4, "x blew up to %Lg", norm(outcome.x, order));
+        scope_end(scope);
+    }
+}
+
+static void fixed_iterations_do_not_blow_up(krylith_type type)
+{
+    struct task task = task_new(KRYLITH_MINRES, generate_laplacian(type, 5, 4, 0), 1);
+    struct outcome kept = solve(&task);
+    task.options.fixed_iterations = 150;
+    struct outcome outcome = solve(&task);
+    verify(&task, outcome);
+    CHECK_STOP(*outcome.results, KRYLITH_STOP_ITERATION_LIMIT);
+    CHECK_EQUAL(outcome.results->iterations, 150);
+    CHECK_CLOSE(outcome.x, kept.x, 20, 0);
+}
+
+/* The first cycle's estimates are far from the truth here: its kept x is worse than x = 0. */
+static void a_kept_x_is_checked_on_its_true_residual(void)
+{
+    enum { ORDER = 1000 };
+    struct task task = task_new(KRYLITH_MINRES, generate_laplacian(KRYLITH_FLOAT, ORDER, 1, 0), 3);
+    scalar *b = NEW(scalar, ORDER * task.columns);
+    for (int i = 0; i < ORDER * task.columns; i++)
+        b[i] = rounded(KRYLITH_FLOAT, task.b[i] + 0.03125);
+    task.b = b;
+    struct outcome outcome = solve(&task);
+    verify(&task, outcome);
+    for (int c = 0; c < task.columns; c++) {
+        scalar sum = 0;
+        for (int i = 0; i < ORDER; i++)
+            sum += b[c * ORDER + i];
+        double least = cabs(sum) / sqrt(ORDER);
+        CHECK(outcome.results[c].residual_norm <= 1.1 * least, "|r| is %g, and the least is %g",
+              outcome.results[c].residual_norm, least);
+    }
+}
+
+static void b_nearly_in_the_null_space(krylith_type type)
+{
+    struct task task = task_new(KRYLITH_MINRES, generate_laplacian(type, 4, 3, 0), 1);
+    scalar *b = NEW(scalar, 12);
+    for (int i = 0; i < 12; i++)
+        b[i] = rounded(type, 1 + task.b[i] * sqrt(epsilon(type)));
+    task.b = b;
+    task.options.min_length = 1;
+    verify_with_reference(&task, solve(&task));
+}
+
 static void columns_in_and_out_of_the_range(krylith_type type)
 {
     struct task task = task_new(KRYLITH_MINRES, generate_laplacian(type, 3, 3, 0), 4);
@@ -146,6 +209,10 @@ const struct test singular_tests[] = {
     {EACH_TYPE(min_length_changes_nothing_where_b_is_in_the_range), .slow = true},
     {EACH_TYPE(merely_ill_conditioned_is_solved)},
     {EACH_TYPE(x_stays_bounded_with_x0_or_a_preconditioner), .slow = true},
+    {EACH_TYPE(tiny_systems_never_blow_up)},
+    {EACH_TYPE(fixed_iterations_do_not_blow_up), .slow = true},
+    {ONCE(a_kept_x_is_checked_on_its_true_residual), .slow = true},
+    {EACH_TYPE(b_nearly_in_the_null_space), .slow = true},
     {EACH_TYPE(columns_in_and_out_of_the_range)},
     {0},
 };

@@ -68,6 +68,23 @@ static void many_fixed_iterations_leave_x_solved(struct task task)
     CHECK_EQUAL(outcome.results->iterations, task.options.fixed_iterations);
 }
 
+/* Left to the recurrences, x would drift into the null space until it is of size 1 / eps. */
+static void fixed_iterations_do_not_spoil_a_rank_deficient_answer(struct task task)
+{
+    bool minres = task.method == KRYLITH_MINRES;
+    task.a =
+        generate(task.a->type, (struct recipe){task.a->rows, task.a->columns, 3,
+                                               minres ? INDEFINITE : GENERAL, .deficiency = 4});
+    if (minres)
+        make_consistent(&task);
+    task.options.fixed_iterations = 200;
+    struct outcome outcome = solve(&task);
+    verify_solved(&task, outcome);
+    CHECK_EQUAL(outcome.results->iterations, 200);
+    CHECK_CLOSE(outcome.x, direct_solution(&task, 0).x, task.a->columns,
+                1000 * epsilon(task.a->type));
+}
+
 static void default_iteration_limit(void)
 {
     const struct matrix *a = generate(KRYLITH_DOUBLE, (struct recipe){60, 60, .condition = 1e7});
@@ -211,6 +228,7 @@ const struct test stops_tests[] = {
     {EACH_TASK(nothing_runs_past_the_end)},
     {EACH_TASK(fixed_iterations_go_on_past_the_tolerance), .slow = true},
     {EACH_TASK(many_fixed_iterations_leave_x_solved), .slow = true},
+    {EACH_TASK(fixed_iterations_do_not_spoil_a_rank_deficient_answer), .slow = true},
     {ONCE(default_iteration_limit), .slow = true},
     {EACH_TYPE(condition_limit)},
     {EACH_TYPE(unreachable_tolerance_stagnates)},

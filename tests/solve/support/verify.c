@@ -163,7 +163,7 @@ static void verify_stop(const struct task *task, const krylith_result *result,
         CHECK(truth->damped_residual <= residual_bound(task, result, truth),
               "column %d: converged, but |r| = %Lg exceeds %Lg", column, truth->damped_residual,
               residual_bound(task, result, truth));
-    if (minimal && result->solved)
+    if (minimal && (result->solved || !is_preconditioned(task)))
         CHECK(truth->normal_residual <= normal_bound(task, result, truth),
               "column %d: least_squares, but |A^H r| = %Lg exceeds %Lg", column,
               truth->normal_residual, normal_bound(task, result, truth));
