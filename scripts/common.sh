@@ -134,7 +134,8 @@ need_build_tools() {
     want pkg-config has pkg-config
     want zlib1g-dev has_library zlib zlib.h
     if can_use_apt; then
-        want meson has meson
+        # Without dpkg-dev, Meson installs into lib64, where Debian's CMake and loader never look.
+        has meson || missing+=(meson dpkg-dev)
         want ninja-build has ninja
     fi
     install_missing
