@@ -167,6 +167,9 @@ class Result(ctypes.Structure):
     )
 
 
+RESULT = np.dtype(Result)
+
+
 class SolverOptions(ctypes.Structure):
     _fields_ = (
         ("size", c_size_t),

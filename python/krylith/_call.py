@@ -1,15 +1,19 @@
 """One call into the library: its stream, the arrays that it reads, and what its callbacks raise."""
 
-import signal
+import atexit
+import os
+import sys
 import threading
+import time
 from collections.abc import Callable
-from types import FrameType
 from typing import Any
 
 from . import _abi, _arrays
 from ._context import Context, device_name
 from ._kinds import NUMPY, Array, DType, Kind, kind_of
 from ._library import lib
+
+_EXIT_SECONDS = 5
 
 
 class Call:
@@ -21,8 +25,7 @@ class Call:
         self.error: BaseException | None = None
         self._stream: int | None = None
         self._kept: list[Array] = []
-        self._in_callback = False
-        self._handler: Any = None
+        self._hook: Any = None
 
     def array(self, name: str, value: Any, dtype: DType) -> tuple[Kind, Array]:
         """`value` as an array of `dtype` that the context can reach."""
@@ -40,6 +43,10 @@ class Call:
     def keep(self, kind: Kind, array: Array) -> None:
         """Holds an array until the call is over, and orders the call after the work on it."""
         self._kept.append(array)
+        self.follow(kind)
+
+    def follow(self, kind: Kind) -> None:
+        """Works on the first kind's current stream, and waits for any other's."""
         if kind.device >= 0:
             stream = kind.stream()
             if self._stream is None:
@@ -63,39 +70,25 @@ class Call:
         array = _arrays.empty_like(self.kind, like, order, rows, dtype)
         return _arrays.describe("x", self.kind, array)
 
-    def guard(self, function: Callable[..., object], *arguments: Any) -> int:
-        """Runs a callback's body. C cannot carry an exception, so it waits here until run()."""
-        if self.error is not None:
-            return 1
-        try:
-            try:
-                self._in_callback = True
-                return 1 if function(*arguments) else 0
-            finally:
-                self._in_callback = False
-        except BaseException as error:
-            self.error = error
-            return 1
-
-    def _on_interrupt(self, number: int, frame: FrameType | None) -> None:
-        # Python runs a pending handler on entering a callback, ahead of any `try`, and ctypes
-        # would print its KeyboardInterrupt and drop it.
-        try:
-            self._handler(number, frame)
-        except BaseException as error:
-            if self._in_callback:
-                raise
-            self.error = error
+    def _catch(self, unraisable: Any) -> None:
+        # Python runs a pending signal handler on entering a callback, ahead of any `try`. ctypes
+        # would print the exception, such as Ctrl-C's, and drop it.
+        traceback = unraisable.exc_traceback
+        if traceback and traceback.tb_frame.f_globals is globals():
+            self.error = self.error or unraisable.exc_value
+        else:
+            self._hook(unraisable)
 
     def run(self, function: Callable[..., int], *arguments: Any) -> None:
         """Calls `function` on the caller's stream."""
-        context = self.context
-        if threading.current_thread() is threading.main_thread():
-            self._handler = signal.getsignal(signal.SIGINT)
-        catching = callable(self._handler)
+        context, catch = self.context, self._catch
         try:
-            if catching:
-                signal.signal(signal.SIGINT, self._on_interrupt)
+            if threading.current_thread() is threading.main_thread():  # no other sees signals
+                self._hook, sys.unraisablehook = sys.unraisablehook, catch
+            else:
+                _in_other_threads.add(self)
+                if _exiting.is_set():
+                    raise SystemExit
             if self._stream:
                 context.check(lib.krylith_context_set_stream(context.handle, self._stream))
             status = function(*arguments)
@@ -103,11 +96,44 @@ class Call:
                 raise self.error
             context.check(status)
         finally:
+            if sys.unraisablehook is catch:
+                sys.unraisablehook = self._hook
+            self.error = None
             if self._stream:  # the caller may destroy it before the context is next used
                 lib.krylith_context_set_stream(context.handle, None)
             self._kept.clear()
-            self.error = None
-            if catching:
-                signal.signal(signal.SIGINT, self._handler)
-        if self.error is not None:
-            raise self.error
+            _in_other_threads.discard(self)
+
+
+_in_other_threads: set[Call] = set()
+_exiting = threading.Event()
+os.register_at_fork(after_in_child=_in_other_threads.clear)
+
+
+@atexit.register
+def _stop_daemon_threads() -> None:
+    """A callback into an interpreter that has been finalised would crash the process."""
+    _exiting.set()
+    for call in _in_other_threads.copy():
+        call.error = SystemExit()
+    deadline = time.monotonic() + _EXIT_SECONDS
+    while _in_other_threads and time.monotonic() < deadline:
+        time.sleep(0.005)
+
+
+def callback(prototype: Any, current: Callable[[], Call], body: Callable[..., object]) -> Any:
+    """A C function that runs `body(call, ...)` for the call in progress, and returns 1 to stop.
+
+    C cannot carry an exception, so that waits in the call until the library has returned.
+    """
+
+    def entry(_user: int, *arguments: Any) -> int:
+        call = current()
+        if call.error is None:
+            try:
+                return 1 if body(call, *arguments) else 0
+            except BaseException as error:
+                call.error = error
+        return 1
+
+    return prototype(entry)

@@ -62,7 +62,9 @@ class Context:
         error = _abi.Error()
         if status := lib.krylith_context_create(options, self.handle, error):
             raise exception(status, error.text)
-        self.device: int = self.info().device
+        info = self.info()
+        self.device: int = info.device
+        self.name: str = info.name.decode()
 
     def check(self, status: int) -> None:
         if status:

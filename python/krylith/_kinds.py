@@ -193,12 +193,12 @@ class TorchKind(Kind):
     @contextlib.contextmanager
     def working_on(self, stream: int) -> Iterator[None]:
         cuda = self._torch.cuda
-        with self._torch.no_grad(), contextlib.ExitStack() as stack:
-            if self.device >= 0 and stream != self.stream():
-                default = cuda.default_stream(self.device)
-                wrapped = cuda.ExternalStream(stream, self._place) if stream else default
-                stack.enter_context(cuda.stream(wrapped))
+        if self.device < 0 or stream == self.stream():
             yield
+        else:
+            default = cuda.default_stream(self.device)
+            with cuda.stream(cuda.ExternalStream(stream, self._place) if stream else default):
+                yield
 
 
 NUMPY = Kind()

@@ -30,9 +30,13 @@ class Matrix:
         self.shape = parts.shape
         self.dtype = dtype
         self.current = Current()
+        self.adjoint = _abi.ADJOINT  # the operation that gives Aᴴx
+        self._updatable = False
         self._order: int | None = None
         self._values_shape: tuple[int, ...] | None = None
-        self._borrowed: Any = None
+        self._operator_kind = NUMPY
+        self._callbacks: Any = None
+        self._borrowed: list[Array] = []
 
     def create(
         self, parts: _inputs.Parts, triangle: str | None, updatable: bool, copy: bool, adjoint: bool
@@ -48,6 +52,7 @@ class Matrix:
             triangle=choose("triangle", triangle, _abi.TRIANGLES),
             updatable=bool(updatable),
         )
+        self._updatable = updatable
         call = Call(self.context, parts.kind or NUMPY)
         if parts.format == "operator":
             self._describe_operator(desc, parts, adjoint)
@@ -60,9 +65,13 @@ class Matrix:
     def _describe_operator(self, desc: _abi.MatrixDesc, parts: _inputs.Parts, both: bool) -> None:
         forward, adjoint = _operators.products("A", parts.values, self.dtype, parts.kind)
         desc.apply = forward.callback(self.current)
-        if both and adjoint is not None:
+        if not both:
+            self.adjoint = _abi.FORWARD
+        elif adjoint is None:
+            raise ValueError("LSMR and LSQR need the operator's adjoint, but it has no rmatvec")
+        else:
             desc.apply_adjoint = adjoint.callback(self.current)
-        self._borrowed = desc
+        self._callbacks, self._operator_kind = desc, parts.kind or NUMPY
 
     def _describe_dense(self, desc: _abi.MatrixDesc, call: Call, values: Array, copy: bool) -> None:
         kind, array = call.array("A", values, self.dtype)
@@ -76,7 +85,7 @@ class Matrix:
         )
         self._order, self._values_shape = desc.order, self.shape
         if kind.device == self.context.device and not copy:
-            self._borrowed = array
+            self._borrowed.append(array)
 
     def _describe_sparse(self, desc: _abi.MatrixDesc, call: Call, parts: _inputs.Parts) -> None:
         kind, values = call.array("A", parts.values, self.dtype)
@@ -90,6 +99,7 @@ class Matrix:
         self._values_shape = (len(values),)
 
     def run(self, call: Call, function: Any, *arguments: Any) -> None:
+        call.follow(self._operator_kind)
         self.current.call = call
         try:
             call.run(function, *arguments)
@@ -99,6 +109,8 @@ class Matrix:
     def update(self, values: Any) -> None:
         if self._values_shape is None:
             raise ValueError("an operator has no values to update")
+        if not self._updatable:
+            raise ValueError("update needs a Solver that was made with updatable=True")
         if _inputs.is_sparse(values):
             raise TypeError("update takes the values alone, in their first order: pass A.data")
         call = Call(self.context)
@@ -107,15 +119,11 @@ class Matrix:
             raise ValueError(f"values has shape {tuple(array.shape)}, not {self._values_shape}")
         order = self._order
         array = kind.packed(array) if order is None else _arrays.in_order(kind, array, order)
-
-        def replace(pointer: int) -> int:
-            status: int = lib.krylith_matrix_update(self.handle, pointer, kind.memory)
-            # Here, so that not even Ctrl-C can part the new pointer from its array.
-            if status == 0 and self._borrowed is not None:
-                self._borrowed = array
-            return status
-
-        self.run(call, replace, call.pointer(kind, array))
+        if self._borrowed:  # both arrays stay alive until it is certain which is in use
+            self._borrowed.append(array)
+        pointer = call.pointer(kind, array)
+        self.run(call, lib.krylith_matrix_update, self.handle, pointer, kind.memory)
+        del self._borrowed[:-1]
 
     def apply(self, operation: int, x: Any) -> Array:
         call = Call(self.context, kind_of(x))
@@ -134,4 +142,5 @@ class Matrix:
 
     def destroy(self) -> None:
         lib.krylith_matrix_destroy(self.handle)
-        self._borrowed = None
+        self._callbacks = None
+        self._borrowed.clear()

@@ -27,6 +27,9 @@ def solver_for(method: str, A: Any, b: Any, x0: Any, **setup: Any) -> Solver:
 
 
 def _solve_once(method: str, A: Any, b: Any, options: Any) -> Result:
+    known = Options.__annotations__
+    if unknown := options.keys() - known.keys():
+        raise TypeError(f"unknown option {min(unknown)!r}; {method} takes {', '.join(known)}")
     setup = {name: options.pop(name) for name in SetupOptions.__annotations__ if name in options}
     with solver_for(method, A, b, options.get("x0"), **setup) as solver:
         return solver.solve(b, **options)

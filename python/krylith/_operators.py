@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from . import _abi, _arrays, _staging
-from ._call import Call
+from ._call import Call, callback
 from ._kinds import NUMPY, Array, DType, Kind, current_cupy_kind, is_a, kind_of
 
 
@@ -54,16 +54,12 @@ class Product(NamedTuple):
 
     def callback(self, current: Callable[[], Call]) -> Any:
         """A krylith_apply_fn that reports to the call in progress."""
-
-        def apply(_user: int, stream: int | None, *blocks: int) -> int:
-            call = current()
-            return call.guard(self._apply, call, stream or 0, *blocks)
-
-        return _abi.ApplyFn(apply)
+        return callback(_abi.ApplyFn, current, self._apply)
 
     def _apply(
-        self, call: Call, stream: int, count: int, x: int, ldx: int, y: int, ldy: int
+        self, call: Call, stream: int | None, count: int, x: int, ldx: int, y: int, ldy: int
     ) -> None:
+        stream, x, y = stream or 0, x or 0, y or 0  # ctypes gives None for NULL
         kind = self.kind or call.kind
         call.check_reach(self.name, kind)
         with kind.working_on(stream):
@@ -78,6 +74,8 @@ class Product(NamedTuple):
                 _staging.upload(target, y, ldy, stream)
 
     def _view(self, kind: Kind, pointer: int, rows: int, count: int, ld: int) -> Array:
+        if rows == 0:
+            return kind.empty((0, count), self.dtype)
         size = self.dtype.itemsize
         return kind.view(
             {
@@ -104,14 +102,20 @@ class Product(NamedTuple):
         return array.reshape(shape)
 
 
+def _block_product(operator: Any, which: str) -> Any:
+    # A LinearOperator that was given none would hand its matvec 2-D columns, which few expect.
+    if getattr(operator, f"_CustomLinearOperator__{which}_impl", True) is None:
+        return None
+    return getattr(operator, which, None)
+
+
 def products(
     name: str, operator: Any, dtype: DType, kind: Kind | None
 ) -> tuple[Product, Product | None]:
     """An operator's forward product, and its adjoint if it has one."""
     rows, columns = operator.shape
-    matmat, rmatvec, rmatmat = (
-        getattr(operator, n, None) for n in ("matmat", "rmatvec", "rmatmat")
-    )
+    matmat, rmatmat = (_block_product(operator, which) for which in ("matmat", "rmatmat"))
+    rmatvec = getattr(operator, "rmatvec", None)
     forward = Product(f"{name}'s matvec", operator.matvec, matmat, rows, columns, dtype, kind)
     if rmatvec is None:
         return forward, None

@@ -9,7 +9,7 @@ from typing import Any, Literal, TypedDict
 import numpy as np
 
 from . import _abi, _arrays, _inputs, _operators, _result
-from ._call import Call
+from ._call import Call, callback
 from ._kinds import NUMPY, Array, DType, Kind, kind_of
 from ._library import choose
 
@@ -134,6 +134,7 @@ class Translation:
     def _set_callbacks(self, value: Any, kind: Kind | None) -> None:
         call, raw = self.call, self.raw
         forward, adjoint = _operators.products("the preconditioner", value, self.dtype, kind)
+        call.follow(kind or NUMPY)
         raw.preconditioner = _abi.CALLBACK
         raw.preconditioner_apply = forward.callback(lambda: call)
         if self.least_squares and adjoint is not None:
@@ -144,10 +145,10 @@ class Translation:
             raise TypeError(f"{name} must be callable, not {function!r}")
         call, x = self.call, self.x
 
-        def report(raw: Any) -> object:
+        def report(_call: Call, raw: Any) -> object:
             return function(_result.progress_of(raw.contents, x))
 
-        self.raw.progress = _abi.ProgressFn(lambda _user, raw: call.guard(report, raw))
+        self.raw.progress = callback(_abi.ProgressFn, lambda: call, report)
 
     def set_history(self, name: str, value: Any) -> None:
         limit = self.raw.fixed_iterations

@@ -1,12 +1,11 @@
 """What a solve reports, while it runs and at its end."""
 
 import dataclasses
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from . import _abi
-from ._context import device_name
 from ._kinds import Array
 from ._library import lib
 
@@ -18,7 +17,7 @@ class Result:
     """The outcome of a solve. The norms are computed afresh from the x that is returned.
 
     For a 2-D b, each field from `stop` to `condition_estimate` is a NumPy array with one element
-    a column, `history` is a list, and `column(j)` gives one column's own result.
+    a column, `history` is a list, and `columns[j]` is one column's own result.
 
     Attributes:
         x: The solution, as the kind of array that b was.
@@ -29,7 +28,10 @@ class Result:
         damped_residual_norm: sqrt(‖b - Ax‖² + ‖damp x‖²).
         normal_residual_norm: ‖Aᴴr - damp² x‖, or ‖(A - shift I) r‖ for MINRES.
         matrix_norm: The estimate of ‖A‖ that the stopping tests used.
-        device: "cpu" or "cuda:N".
+        precision: "single" or "double".
+        device: "cpu" or "cuda:N". `device_name` is the GPU's name, or "CPU".
+        setup_seconds: The time that making the solver took.
+        kernel_launches: By this solve. `host_waits` counts its waits for the GPU.
         history: If asked for, the estimates after 0, 1, ... iterations: a NumPy array with the
             fields "residual_norm" and "normal_residual_norm".
     """
@@ -45,24 +47,29 @@ class Result:
     solution_norm: float | Any
     matrix_norm: float | Any
     condition_estimate: float | Any
+    method: str
+    precision: str
     device: str
+    device_name: str
     setup_seconds: float
     solve_seconds: float
     kernel_launches: int
     host_waits: int
     history: Any = dataclasses.field(default=None, repr=False)
 
-    def column(self, index: int) -> "Result":
-        """The result of one column of a 2-D b."""
-        if self.x.ndim != 2:
-            raise ValueError("column() needs the result of a 2-D b")
+    @property
+    def columns(self) -> list["Result"]:
+        """Each right-hand side's own result."""
+        return [self] if self.x.ndim == 1 else list(map(self._column, range(self.x.shape[1])))
+
+    def _column(self, index: int) -> "Result":
         own = {name: getattr(self, name)[index].item() for name in _BY_COLUMN}
         history = None if self.history is None else self.history[index]
         return dataclasses.replace(self, x=self.x[:, index], history=history, **own)
 
 
 _FIELDS = [field.name for field in dataclasses.fields(Result)]
-_BY_COLUMN = _FIELDS[_FIELDS.index("stop") : _FIELDS.index("device")]
+_BY_COLUMN = _FIELDS[_FIELDS.index("stop") : _FIELDS.index("method")]
 
 
 @dataclasses.dataclass(slots=True, eq=False)
@@ -83,10 +90,19 @@ class Progress:
     x: Array | None = dataclasses.field(repr=False)
 
 
-def _one(x: Array, raw: _abi.Result, history: Array | None) -> Result:
+class Origin(NamedTuple):
+    """The fields of a result that are the solver's, in their order."""
+
+    method: str
+    precision: str
+    device: str
+    device_name: str
+
+
+def _one(x: Array, raw: _abi.Result, origin: Origin, history: Array | None) -> Result:
     return Result(
         x,
-        _STOPS[raw.stop],
+        _STOPS.get(raw.stop, ""),
         bool(raw.solved),
         raw.iterations,
         raw.restarts,
@@ -96,7 +112,7 @@ def _one(x: Array, raw: _abi.Result, history: Array | None) -> Result:
         raw.solution_norm,
         raw.matrix_norm,
         raw.condition_estimate,
-        device_name(raw.device),
+        *origin,
         raw.setup_seconds,
         raw.solve_seconds,
         raw.kernel_launches,
@@ -105,16 +121,18 @@ def _one(x: Array, raw: _abi.Result, history: Array | None) -> Result:
     )
 
 
-def collect(x: Array, raw: Any, history: Array | None) -> Result:
-    """From an array of krylith_result, and the history with one row a column."""
+def collect(x: Array, raw: Any, origin: Origin, history: Array | None) -> Result:
+    """From an array of at least one krylith_result, and the history with one row a column."""
     if x.ndim == 1:
-        return _one(x, raw[0], None if history is None else history[0])
-    each = [_one(x, one, None if history is None else history[j]) for j, one in enumerate(raw)]
-    fields: dict[str, Any] = {
-        name: np.array([getattr(one, name) for one in each]) for name in _BY_COLUMN
-    }
-    histories = None if history is None else [one.history for one in each]
-    return dataclasses.replace(each[0], history=histories, **fields)
+        return _one(x, raw[0], origin, None if history is None else history[0])
+    table = np.frombuffer(raw, _abi.RESULT, x.shape[1])
+    fields: dict[str, Any] = {name: table[name].copy() for name in _BY_COLUMN}
+    fields["stop"] = np.array([_STOPS[code] for code in table["stop"].tolist()], str)
+    fields["solved"] = table["solved"] != 0
+    if history is not None:
+        rows = zip(history, table["iterations"], strict=True)
+        fields["history"] = [row[: count + 1].copy() for row, count in rows]
+    return dataclasses.replace(_one(x, raw[0], origin, None), **fields)
 
 
 def progress_of(raw: _abi.Progress, x: Array) -> Progress:

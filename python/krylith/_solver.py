@@ -1,8 +1,8 @@
 """The solver that is set up once and then solves many times."""
 
 import ctypes
+import sys
 import threading
-import weakref
 from types import TracebackType
 from typing import Any, Literal, NamedTuple, Self, Unpack
 
@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from . import _abi, _arrays, _context, _inputs, _result
-from ._call import Call
+from ._call import Call, callback
 from ._kinds import Array, DType, Kind, kind_of
 from ._library import choose, lib
 from ._matrix import Matrix
@@ -39,31 +39,39 @@ def place(device: object, parts: _inputs.Parts, vectors: Kind | None = None) -> 
     return "cpu" if device == "auto" and parts.format == "operator" and kinds else str(device)
 
 
-def _destroy(solver: ctypes.c_void_p, matrix: Matrix) -> None:
-    lib.krylith_solver_destroy(solver)
-    matrix.destroy()
-    _context.give_back(matrix.context)
+class _Handles:
+    """Owns a solver's native memory, and lets one call at a time use it."""
 
-
-class _Turn:
-    """Lets one call at a time use a solver."""
-
-    def __init__(self, finalizer: "weakref.finalize[Any, Any]") -> None:
-        self.finalizer = finalizer
+    def __init__(self, matrix: Matrix) -> None:
+        self.matrix = matrix
+        self.solver = ctypes.c_void_p()
         self._lock = threading.RLock()
         self._busy = False
+        self._open = True
 
-    def take(self, function: Any, *arguments: Any, closing: bool = False) -> Any:
+    def use(self, function: Any, *arguments: Any, closing: bool = False) -> Any:
         with self._lock:
             if self._busy:
                 raise ValueError("a solver cannot be used from inside its own callback")
-            if not (closing or self.finalizer.alive):
+            if not (closing or self._open):
                 raise ValueError("the solver is closed")
             try:
                 self._busy = True
                 return function(*arguments)
             finally:
                 self._busy = False
+
+    def destroy(self) -> None:
+        if self._open:
+            self._open = False
+            lib.krylith_solver_destroy(self.solver)
+            self.matrix.destroy()
+            _context.give_back(self.matrix.context)
+
+    # Not weakref.finalize, which would keep alive for ever a solver that its operator refers to.
+    def __del__(self, exiting: Any = sys.is_finalizing) -> None:
+        if not exiting():
+            self.destroy()
 
 
 class Solver:
@@ -112,27 +120,25 @@ class Solver:
         context = _context.take(settings)
 
         self._method = method
-        self._handle = ctypes.c_void_p()
         self._matrix = matrix = Matrix(context, parts, scalar)
-        finalizer = weakref.finalize(self, _destroy, self._handle, matrix)
-        finalizer.atexit = False  # a daemon thread may still be solving
-        self._turn = _Turn(finalizer)
+        self._handles = handles = _Handles(matrix)
         try:
             matrix.create(parts, triangle, updatable, copy, adjoint=method != "minres")
             options = _abi.SolverOptions(
                 ctypes.sizeof(_abi.SolverOptions), skip_symmetry_check=not check_symmetry
             )
-            context.check(lib.krylith_solver_create(matrix.handle, code, options, self._handle))
+            context.check(lib.krylith_solver_create(matrix.handle, code, options, handles.solver))
         except BaseException:
-            finalizer()
+            handles.destroy()
             raise
         self._defaults = _abi.Options()
         lib.krylith_options_init(
             self._defaults, ctypes.sizeof(_abi.Options), code, _abi.TYPES[scalar]
         )
         # Entering Python ten times a second is what lets it see Ctrl-C.
-        current = matrix.current
-        self._defaults.progress = _abi.ProgressFn(lambda _user, _raw: current().error is not None)
+        self._defaults.progress = callback(_abi.ProgressFn, matrix.current, lambda *_: False)
+        width = "single" if _arrays.real_type(scalar) == np.float32 else "double"
+        self._origin = _result.Origin(method, width, self.device, context.name)
 
     @property
     def method(self) -> str:
@@ -157,12 +163,12 @@ class Solver:
     @property
     def device_name(self) -> str:
         """The GPU's name, or "CPU"."""
-        return str(self._turn.take(self._matrix.context.info).name.decode())
+        return self._matrix.context.name
 
     @property
     def memory(self) -> Memory:
         """The memory held beyond the caller's arrays."""
-        info = self._turn.take(self._matrix.context.info)
+        info = self._handles.use(self._matrix.context.info)
         return Memory(info.bytes, info.peak_bytes, info.allocations)
 
     def solve(self, b: Any, **options: Unpack[SolveOptions]) -> _result.Result:
@@ -188,7 +194,7 @@ class Solver:
             progress_interval: Iterations between those calls; by default, ten calls a second.
             progress_x: Bring x up to date for each of them.
         """
-        result: _result.Result = self._turn.take(self._solve, b, options)
+        result: _result.Result = self._handles.use(self._solve, b, options)
         return result
 
     def _solve(self, b: Any, options: SolveOptions) -> _result.Result:
@@ -203,21 +209,22 @@ class Solver:
         translation.fill(options)
         results = (_abi.Result * max(source.columns, 1))()
         results[0].size = _RESULT_SIZE
-        matrix.run(call, lib.krylith_solver_solve, self._handle, source, target, raw, results)
-        return _result.collect(x, results, translation.history)
+        solver = self._handles.solver
+        matrix.run(call, lib.krylith_solver_solve, solver, source, target, raw, results)
+        return _result.collect(x, results, self._origin, translation.history)
 
     def update(self, values: Any) -> None:
         """Gives an `updatable` A new values: a dense array of its shape, or for a sparse A the
         stored entries, in the order that `A.data` had when the solver was made."""
-        self._turn.take(self._matrix.update, values)
+        self._handles.use(self._matrix.update, values)
 
     def matvec(self, x: Any) -> Array:
         """A x, for a vector or for each column of a 2-D x."""
-        return self._turn.take(self._matrix.apply, _abi.FORWARD, x)
+        return self._handles.use(self._matrix.apply, _abi.FORWARD, x)
 
     def rmatvec(self, x: Any) -> Array:
         """Aᴴ x, for a vector or for each column of a 2-D x."""
-        return self._turn.take(self._matrix.apply, _abi.ADJOINT, x)
+        return self._handles.use(self._matrix.apply, self._matrix.adjoint, x)
 
     def check_adjoint(self, like: Any = None) -> float:
         """Raises ValueError unless an operator's two products are adjoint (for MINRES: unless it
@@ -226,11 +233,11 @@ class Solver:
         Args:
             like: An array of the kind that the operator takes, if that is not NumPy's.
         """
-        return float(self._turn.take(self._matrix.check_adjoint, like))
+        return float(self._handles.use(self._matrix.check_adjoint, like))
 
     def close(self) -> None:
         """Frees the solver's memory. Closing twice is fine."""
-        self._turn.take(self._turn.finalizer, closing=True)
+        self._handles.use(self._handles.destroy, closing=True)
 
     def __enter__(self) -> Self:
         return self

@@ -18,6 +18,8 @@ def _driver() -> ctypes.CDLL:
 
 
 def _copy(function: str, target: int, source: int, size: int, stream: int) -> None:
+    if size == 0:
+        return
     queue = c_void_p(stream)
     copy = getattr(_driver(), function)
     status = copy(c_void_p(target), c_void_p(source), c_size_t(size), queue)

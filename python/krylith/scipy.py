@@ -4,6 +4,7 @@ They take every kind of array that the rest of the package does, and solve on th
 works. SciPy itself is not needed.
 """
 
+import numbers
 from collections.abc import Callable
 from typing import Any
 
@@ -55,6 +56,8 @@ def _istop(result: Result) -> int:
 
 def _least_squares(method: str, A: Any, b: Any, x0: Any, show: bool, **options: Any) -> Result:
     b, x0 = _vector("b", b), _vector("x0", x0)
+    if isinstance(options["conlim"], numbers.Real) and options["conlim"] < 0:
+        options["conlim"] = 0  # no limit, as in SciPy
     with solver_for(method, A, b, x0, precision="double") as solver:
         result = solver.solve(b, x0=x0, damp_toward_x0=x0 is not None, **options)
     if show:
@@ -169,6 +172,8 @@ def minres(
         x, info. info is 0 if the tolerance was met, -1 after NaN or Inf, and otherwise the
         number of iterations.
     """
+    if M is None and hasattr(A, "psolve"):
+        M = _operators.Operator(A.shape, A.psolve)
     A, b = _matrix(A), _vector("b", b)
     if check and A.format == "operator":
         _check_symmetric("matrix", A, b)

@@ -1,0 +1,196 @@
+"""The benchmark, on the CPU: its problems, its clock, its commands and its Nsight summary."""
+
+import contextlib
+import json
+import math
+import os
+import sqlite3
+import sys
+import time
+
+import numpy as np
+import pytest
+import scipy.io
+import scipy.sparse
+
+from bench import generators, problems, sections, tables, targets, timing
+from bench.__main__ import main
+from bench.harness import Settings, new_record
+from bench.randomness import Random
+from bench.supervisor import Step, Supervisor
+
+
+@pytest.fixture(autouse=True)
+def _one_thread(monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+
+
+@pytest.mark.parametrize(
+    ("name", "shape", "entries"),
+    [
+        ("grad2d-32", (1984, 1024), 3968),
+        ("helm2d-48", (2304, 2304), 11328),
+        ("grad3d-5", (300, 125), 600),
+        ("helm3d-5", (125, 125), 725),
+        ("effects-20k", (20_000, 2202), 60_000),
+        ("tomo-32", (11 * 48, 1024), 2 * 11 * 1024),
+        ("dense-30x4-col", (30, 4), 120),
+        ("sym-7", (7, 7), 49),
+    ],
+)
+def test_sizes(name, shape, entries):
+    problem = problems.load(name, np)
+    assert (problem.A.shape, problem.entries, problem.b.shape) == (shape, entries, shape[:1])
+    if problem.method == "minres":
+        assert abs(problem.A - problem.A.T).max() < 1e-14
+
+
+def test_structure():
+    G, H = (problems.load(name, np).A for name in ("grad2d-6", "helm2d-6"))
+    assert np.allclose(H.toarray(), (G.T @ G).toarray() - 0.5 * np.eye(36))
+    assert np.allclose(problems.load("graph-100", np).A.sum(axis=1), -generators.SHIFT)
+    assert np.allclose(problems.load("tomo-32", np).A.sum(axis=0), 11)
+    normal = Random(np, 1).normal(100_000)
+    assert (normal.mean(), normal.std()) == pytest.approx((0, 1), abs=0.01)
+
+
+def test_floors():
+    lsmr, minres = (problems.load(name, np).describe() for name in ("grad2d-32", "helm2d-48"))
+    assert lsmr["floor_bytes"] == 24 * 3968 + 28 * 1984 + 76 * 1024
+    assert minres["floor_bytes"] == 12 * 11328 + 100 * 2304
+
+
+def test_every_problem_of_a_whole_run_exists():
+    catalogue = sections.catalogue()
+    assert catalogue["iteration"].full == list(targets.ITERATION)
+    assert all(problems.find(name) for section in catalogue.values() for name in section.full)
+
+
+@pytest.mark.parametrize("ends_after", [math.inf, 40])
+def test_pace_leaves_out_fixed_costs_and_iterations_not_run(monkeypatch, ends_after):
+    clock = [0.0]
+
+    def iterate(count):
+        done = min(count, ends_after)
+        clock[0] += 2e-3 + 1e-4 * done
+        return None, done
+
+    monkeypatch.setattr(timing.time, "perf_counter", lambda: clock[0])
+    assert timing.pace(iterate, 0.25).seconds == pytest.approx(1e-4)
+
+
+def test_targets_are_judged():
+    record = new_record(Settings())
+    record["machine"] |= {"device": "a GPU", "bandwidth": 1e12}
+    record["problems"]["grad3d-200"] = {"floor_bytes": 1e9}
+    record["results"]["iteration"] = {"grad3d-200": {"krylith": 1.2e-3, "products": 1.1e-3}}
+    assert "| 1,300 met | 1,000 MISSED |" in tables.render(record, markdown=True)
+
+
+def note(_harness, _problem, row):
+    row["done"] = True
+
+
+def fail(*_):
+    raise ArithmeticError("wrong")
+
+
+def crash(*_):
+    os._exit(9)
+
+
+def hang(*_):
+    time.sleep(60)
+
+
+def test_a_run_survives_errors_crashes_and_hangs(tmp_path):
+    path = tmp_path / "record.json"
+    supervisor = Supervisor(Settings(device="cpu"), path, timeout=1.5, deadline=math.inf)
+    steps = [Step(measure.__name__, "sym-2", measure) for measure in (fail, crash, note, hang)]
+    steps += [Step("late", "sym-2", note), Step("note", "sym-3", note)]
+    failures = [len(json.loads(path.read_text())["failures"]) for _ in supervisor.run(steps)]
+    assert failures == [1, 2, 2, 3, 3, 3]
+    record = supervisor.record
+    assert record["results"]["note"] == {"sym-2": {"done": True}, "sym-3": {"done": True}}
+    assert "late on sym-2: that problem has crashed twice" in record["left_out"]
+
+
+def test_a_quick_run_and_its_report(tmp_path, capsys):
+    path = str(tmp_path / "record.json")
+    assert main(["--quick", "--device", "cpu", "--seconds", "0.02", "--json", path]) == 0
+    assert "Left out: CuPy" in capsys.readouterr().out
+    results = json.loads((tmp_path / "record.json").read_text())["results"]
+    assert set(results) | {"shared"} == set(sections.catalogue())
+    for row in results["solution"].values():
+        assert row["krylith"]["capped"] or row["krylith"]["stop"] in ("converged", "least_squares")
+
+    pytest.importorskip("matplotlib")
+    assert main(["report", path, "--markdown", "--plots", str(tmp_path)]) == 0
+    assert "| grad2d-32 |" in capsys.readouterr().out
+    assert {plot.stem for plot in tmp_path.glob("*.png")} == {"size", "bandwidth", "residual"}
+
+
+def test_tuning_a_users_file(tmp_path, capsys):
+    path = tmp_path / "A.mtx"
+    scipy.io.mmwrite(path, problems.load("helm2d-30", np).A)
+    assert problems.load(str(path), np).method == "minres"
+    words = ["tune", "--device", "cpu", "--seconds", "0.02", "--problems", f"lsmr:{path}"]
+    assert main([*words, "--tuning", "default", "speed=11", "depth=2"]) == 1
+    output = capsys.readouterr().out
+    first, refused, last = output.splitlines()[1].split()[-3:]
+    assert refused == "-"
+    assert min(float(first), float(last)) > 0
+    assert "FAILED" in output
+
+
+@pytest.mark.parametrize("words", [["--problems", "nothing"], ["--sections", "nothing"]])
+def test_a_wrong_name_is_refused_at_once(words, capsys):
+    assert main(words) == 2
+    assert "is called 'nothing'" in capsys.readouterr().err
+
+
+def write_trace(path, counts):
+    """In Nsight Systems' tables: each solve has two kernels an iteration, a copy and a wait."""
+    names = ["cudaLaunchKernel", "cudaMemcpyAsync", "cudaStreamSynchronize"]
+    names += [
+        f"void <unnamed>::product<(int)4, {step}>(Frame)" for step in ("update_u", "update_v")
+    ]
+    with contextlib.closing(sqlite3.connect(path)) as trace, trace:
+        trace.executescript(
+            """CREATE TABLE StringIds (id, value);
+            CREATE TABLE NVTX_EVENTS (start, end, text, textId);
+            CREATE TABLE CUPTI_ACTIVITY_KIND_RUNTIME (start, correlationId, nameId);
+            CREATE TABLE CUPTI_ACTIVITY_KIND_KERNEL (start, end, correlationId, demangledName);
+            CREATE TABLE CUPTI_ACTIVITY_KIND_MEMCPY (correlationId, copyKind);"""
+        )
+
+        def insert(table, *values):
+            trace.execute(f"INSERT INTO {table} VALUES ({','.join('?' * len(values))})", values)
+
+        for pair in enumerate(names):
+            insert("StringIds", *pair)
+        for start, (label, count) in zip((0, 1000), counts.items(), strict=True):
+            insert("NVTX_EVENTS", start, start + 999, f"p krylith {label}", None)
+            for call, name in enumerate([0] * 2 * count + [1, 2], start):
+                insert("CUPTI_ACTIVITY_KIND_RUNTIME", call, call, name)
+                if name == 0:
+                    insert(
+                        "CUPTI_ACTIVITY_KIND_KERNEL", 0, 3000 + call % 2 * 2000, call, 3 + call % 2
+                    )
+                elif name == 1:
+                    insert("CUPTI_ACTIVITY_KIND_MEMCPY", call, 2)
+
+
+@pytest.mark.parametrize(("claimed", "status"), [(60, 0), (59, 1)])
+def test_nsight_summary(tmp_path, capsys, claimed, status):
+    counts = {"short": 10, "long": 30}
+    write_trace(tmp_path / "timeline.sqlite", counts)
+    common = {"problem": "p", "solver": "krylith", "kernel_launches": claimed, "host_waits": 1}
+    runs = [common | {"label": label, "iterations": count} for label, count in counts.items()]
+    (tmp_path / "runs.json").write_text(json.dumps(runs))
+    assert (
+        main(["profile", "--reuse", "--output", str(tmp_path), "--nsys", sys.executable]) == status
+    )
+    output = capsys.readouterr().out
+    assert "an iteration: 2 launches, 0 copies to the host, 0 host waits" in output
+    assert ["product<4,", "update_v>", "5.00"] in map(str.split, output.splitlines())
