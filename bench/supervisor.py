@@ -1,6 +1,7 @@
 """Measures in a child process, so that a crash, a hang or a CUDA fault costs only one step."""
 
 import collections
+import contextlib
 import json
 import math
 import multiprocessing
@@ -71,7 +72,7 @@ class _Child:
             raise Crash(f"no answer within {seconds:g} s")
         try:
             answer = self._pipe.recv()
-        except EOFError:
+        except (EOFError, ConnectionError):
             self._process.join()
             raise Crash(f"the process ended with status {self._process.exitcode}") from None
         if isinstance(answer, str):
@@ -82,7 +83,8 @@ class _Child:
             raise Crash("the device no longer works in that process")
 
     def run(self, step: Step, seconds: float) -> None:
-        self._pipe.send(step)
+        with contextlib.suppress(ConnectionError):  # waiting finds that it has died
+            self._pipe.send(step)
         self.wait(seconds)
 
     def end(self) -> None:

@@ -46,7 +46,7 @@ def _single(record: Row, name: str, row: Row) -> Cells:
 def _memory(record: Row, name: str, row: Row, updatable: bool) -> str:
     problem = record["problems"][name]
     vector = problem["scalar_bytes"] * max(problem["rows"], problem["columns"])
-    limit = targets.MEMORY_VECTORS * vector
+    limit = targets.MEMORY_VECTORS * row.get("columns", 1) * vector
     if problem["sparse"]:
         limit += targets.MEMORY_OVER_CSR[problem["method"]] * problem["matrix_bytes"]
         limit += updatable * targets.UPDATABLE_BYTES_AN_ENTRY * problem["entries"]
@@ -89,6 +89,7 @@ def _columns(record: Row, name: str, row: Row) -> Cells:
         "all / two GEMMs": judged(
             ratio(row.get("all"), row.get("gemm")), targets.COLUMNS_OVER_GEMM
         ),
+        "held, MB": _memory(record, name, row, updatable=False),
     }
 
 

@@ -48,5 +48,6 @@ def many_columns(harness: Harness, problem: Problem, row: Row) -> None:
     block = harness.block(problem, columns)
     with harness.solver(problem) as solver:
         row["all"] = timing.pace(fixed(solver, block), seconds).seconds
+        row["bytes"] = solver.memory.bytes
     if "products" in harness.peers and not problem.sparse:
         row["gemm"] = timing.pace(peers.products(problem, columns), seconds / 2).seconds
