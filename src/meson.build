@@ -19,7 +19,9 @@ library_sources = files(
   'solvers/transfer.c', 'solvers/work.c',
 )
 
-have_cuda = false
+fs = import('fs')
+nvcc = find_program('nvcc', required: get_option('cuda'))
+have_cuda = nvcc.found() and add_languages('cuda', required: get_option('cuda'), native: false)
 cuda_args = []
 cudart_dep = dependency('', required: false)
 if have_cuda

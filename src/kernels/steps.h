@@ -31,6 +31,12 @@ enum {
     KRY_KEPT = KRY_SPARE   /* a correction set aside in case A is singular */
 };
 
+/* 0 for a vector as long as A x, and 1 for one as long as x. */
+KRY_INLINE int kry_side(int place)
+{
+    return place == KRY_B || place == KRY_U ? 0 : 1;
+}
+
 /* What a step needs besides the matrix. Vectors are column-major blocks. */
 typedef struct kry_frame {
     void *vector[KRY_VECTOR_COUNT]; /* NULL where this solve has no use for one */
@@ -56,6 +62,11 @@ typedef enum kry_term {
     KRY_TERM_DIAGONAL  /* a_ii */
 } kry_term;
 
+KRY_INLINE bool kry_is_product(kry_term term)
+{
+    return term == KRY_TERM_PRODUCT || term == KRY_TERM_PRECISE;
+}
+
 /* Name; A or A^H; term; the vector x; sums; loads done ahead; work on the damping rows. */
 #define KRY_STEPS(X)                                                                               \
     X(bidiagonal_u, FORWARD, PRODUCT, KRY_Z, 1, load_u, bidiagonal_tail)                           \
@@ -64,7 +75,7 @@ typedef enum kry_term {
     X(gradient, ADJOINT, PRECISE, KRY_U, 1, load_nothing, no_tail)                                 \
     X(line_norms, ADJOINT, SQUARES, KRY_U, 1, load_nothing, no_tail)                               \
     X(lanczos_product, FORWARD, PRODUCT, KRY_Z, 1, load_p, no_tail)                                \
-    X(lanczos_update, FORWARD, NONE, KRY_Z, 4, load_q, no_tail)                                    \
+    X(lanczos_update, FORWARD, NONE, KRY_Z, 3, load_q, no_tail)                                    \
     X(lanczos_weigh, FORWARD, NONE, KRY_Z, 1, load_nothing, no_tail)                               \
     X(lanczos_start, FORWARD, NONE, KRY_Z, 2, load_nothing, no_tail)                               \
     X(pick_solution, FORWARD, NONE, KRY_Z, 1, load_nothing, no_tail)                               \
@@ -90,13 +101,17 @@ typedef struct kry_step_info {
     int source, sums;
 } kry_step_info;
 
-static inline kry_step_info kry_describe(kry_step step)
+KRY_INLINE kry_step_info kry_describe(kry_step step)
 {
-#define KRY_STEP_INFO(name, operation, term, source, sums, ...) \
-    {KRYLITH_##operation, KRY_TERM_##term, source, sums},
-    const kry_step_info table[] = {KRY_STEPS(KRY_STEP_INFO)};
+#define KRY_STEP_INFO(name, operation, term, source, sums, ...)                                    \
+    if (step == KRY_STEP_##name) {                                                                 \
+        const kry_step_info info = {KRYLITH_##operation, KRY_TERM_##term, source, sums};           \
+        return info;                                                                               \
+    }
+    KRY_STEPS(KRY_STEP_INFO)
 #undef KRY_STEP_INFO
-    return table[step];
+    const kry_step_info none = {KRYLITH_FORWARD, KRY_TERM_NONE, KRY_Z, 0};
+    return none;
 }
 
 /* Whether a step works on the damping rows. The residual's also sums x, so it always does. */

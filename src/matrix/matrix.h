@@ -48,7 +48,7 @@ enum { KRY_NEED_FORWARD = 1, KRY_NEED_ADJOINT = 2, KRY_NEED_SYMMETRY = 4 };
 /* Builds what is missing. With KRY_NEED_SYMMETRY it refuses a matrix that is not Hermitian. */
 krylith_status kry_matrix_require(krylith_matrix *matrix, unsigned needs);
 /* Drops a reference; for use inside kry_destroy. */
-void kry_matrix_drop(void *matrix);
+void kry_matrix_drop(void *handle);
 kry_dense kry_matrix_dense(const krylith_matrix *matrix, krylith_operation operation);
 
 /* check.c */

@@ -35,12 +35,6 @@ void kry_work_reset(kry_work *work, int64_t columns);
 krylith_status kry_send_states(kry_work *work);
 krylith_status kry_fetch_states(kry_work *work);
 
-/* 0 for a vector as long as A x, and 1 for one as long as x. */
-static inline int kry_side(int place)
-{
-    return place == KRY_B || place == KRY_U ? 0 : 1;
-}
-
 kry_block kry_block_of(const kry_work *work, int place);
 /* Copies `count` columns from the column `first` on. */
 krylith_status kry_copy_columns(kry_work *work, int to, int from, int64_t first, int64_t count);

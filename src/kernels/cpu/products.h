@@ -5,6 +5,8 @@
 #include "kernels/cpu/cpu.h"
 #include "kernels/cpu/scalar.h"
 
+#include "kernels/terms.h"
+
 /* Wider registers where the processor has them. The order of the sums does not change with them. */
 #if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__)
 #define WIDE_REGISTERS __attribute__((target_clones("avx2", "default")))
@@ -19,30 +21,17 @@ typedef struct operand {
     double gain;
 } operand;
 
-/* The terms other than a product. */
-static inline wide other_term(const operand *in, wide entry, int64_t row, int64_t column)
-{
-    if (in->term == KRY_TERM_DIAGONAL)
-        return row == column ? entry : 0;
-    return real_dot(in->gain * entry, in->gain * entry);
-}
-
-static inline bool is_product(kry_term term)
-{
-    return term == KRY_TERM_PRODUCT || term == KRY_TERM_PRECISE;
-}
-
 static void sparse_rows(const kry_csr *csr, const operand *in, int64_t first, int count, wide *t)
 {
     const int64_t *offsets = (const int64_t *)csr->offsets.data + first;
     const int32_t *indices = csr->indices.data;
     const scalar *values = csr->entries.values.data;
     const scalar *x = in->x;
-    if (!is_product(in->term)) {
+    if (!kry_is_product(in->term)) {
         for (int r = 0; r < count; r++) {
             t[r] = 0;
             for (int64_t k = offsets[r]; k < offsets[r + 1]; k++)
-                t[r] += other_term(in, values[k], first + r, indices[k]);
+                t[r] += other_term(in->term, in->gain, values[k], first + r, indices[k]);
         }
         return;
     }
@@ -97,16 +86,6 @@ WIDE_REGISTERS static void line_add(const scalar *restrict line, bool conjugate,
         t[k] += times(conjugate_if(conjugate, line[k]), factor);
 }
 
-/* Entry (i, j), from its mirror image where only that is stored. */
-static inline wide dense_entry(const kry_dense *a, int64_t i, int64_t j)
-{
-    const scalar *values = a->values;
-    if (a->triangle == (j > i ? KRYLITH_LOWER : KRYLITH_UPPER) && i != j)
-        return conjugate_if(true, values[j * a->row_stride + i * a->column_stride]);
-    const wide entry = values[i * a->row_stride + j * a->column_stride];
-    return a->triangle != KRYLITH_FULL && i == j ? real_part(entry) : conjugate_if(a->conjugate, entry);
-}
-
 static void dense_rows(const kry_dense *a, const operand *in, int64_t first, int count, wide *t)
 {
     const scalar *corner = (const scalar *)a->values + first * a->row_stride;
@@ -116,10 +95,10 @@ static void dense_rows(const kry_dense *a, const operand *in, int64_t first, int
     if (in->term == KRY_TERM_DIAGONAL) {
         for (int r = 0; r < count; r++)
             t[r] = dense_entry(a, first + r, first + r);
-    } else if (!is_product(in->term)) {
+    } else if (!kry_is_product(in->term)) {
         for (int64_t j = 0; j < a->columns; j++)
             for (int r = 0; r < count; r++)
-                t[r] += other_term(in, dense_entry(a, first + r, j), first + r, j);
+                t[r] += other_term(in->term, in->gain, dense_entry(a, first + r, j), first + r, j);
     } else if (a->by_rows) {
         for (int r = 0; r < count; r++)
             t[r] = line_dot(corner + r * a->row_stride, a->conjugate, in->x, a->columns);

@@ -79,6 +79,11 @@ static inline wide widen(scalar a)
     return a;
 }
 
+static inline wide from_real(double a)
+{
+    return a;
+}
+
 static inline scalar narrow(wide a)
 {
     return (scalar)a;

@@ -114,13 +114,14 @@ static void take_chunk(const sweep *s, int64_t chunk, double *sums)
                 take_run(s, chunk, column, first, (int)KRY_MIN(s->run, end - first),
                          sums + column * KRY_MAX_SUMS);
 
-    const int64_t first = frame->length[1] * chunk / s->chunks;
-    const int count = (int)(frame->length[1] * (chunk + 1) / s->chunks - first);
+    const int64_t tail_end = frame->length[1] * (chunk + 1) / s->chunks;
     for (int64_t column = 0; column < frame->columns; column++) {
         const kry_state *state = &frame->states[column];
-        if (state->halt == KRY_RUNNING && kry_has_tail(s->step, &state->weights))
-            takers[s->step][1](frame, &state->weights, column * frame->ld[1] + first, count, NULL,
-                               sums + column * KRY_MAX_SUMS);
+        if (state->halt != KRY_RUNNING || !kry_has_tail(s->step, &state->weights))
+            continue;
+        for (int64_t first = frame->length[1] * chunk / s->chunks; first < tail_end; first += RUN)
+            takers[s->step][1](frame, &state->weights, column * frame->ld[1] + first,
+                               (int)KRY_MIN(RUN, tail_end - first), NULL, sums + column * KRY_MAX_SUMS);
     }
 }
 
@@ -225,7 +226,7 @@ static void step(kry_work *work, kry_step which, const kry_given *given)
         s = dense_sweep(work, which);
         parts = dense_parts(work, s.rows);
         const bool by_lines = s.dense.triangle != KRYLITH_FULL || !s.dense.by_rows;
-        if (by_lines && parts.parts > 0 && is_product(s.info.term)) {
+        if (by_lines && parts.parts > 0 && kry_is_product(s.info.term)) {
             add_up_lines(&s, &parts);
             s = plain_sweep(work, which, &parts);
         }

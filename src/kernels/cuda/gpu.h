@@ -1,0 +1,108 @@
+/* The host's side of the CUDA back end. */
+#ifndef KRY_GPU_H
+#define KRY_GPU_H
+
+#include <cuda_runtime_api.h>
+
+#include "kernels/cuda/kernels.h"
+#include "solvers/work.h"
+
+typedef struct kry_vendor kry_vendor;
+
+typedef struct kry_gpu {
+    kry_buffer self;
+    int device, callers_device;
+    int processors, l2_bytes, shared_bytes; /* the last is the most that a block may have */
+    int cooperates, has_clusters;
+    cudaStream_t stream;     /* of the call under way */
+    cudaStream_t own_stream; /* for destroying, when the caller's may be gone */
+    cudaMemPool_t pool;      /* NULL where the device has none */
+    int64_t high_bytes;      /* the most held since the pool was last trimmed */
+    int32_t *notes;          /* pinned: the running count at each of two events */
+    cudaEvent_t noted[2];
+    kry_vendor *vendor; /* once one of the two libraries is loaded */
+} kry_gpu;
+
+/* ---- runtime.c ---- */
+
+krylith_status kry_cuda_status(krylith_context *context, cudaError_t error, const char *what);
+#define KRY_CUDA(context, call) KRY_TRY(kry_cuda_status(context, call, #call))
+
+typedef struct kry_grid {
+    int64_t blocks;
+    int threads;
+    int shared_bytes;
+    int layers;       /* of the grid, if more than 1 */
+    int cluster;      /* blocks, if more than 1 */
+    bool cooperative; /* all blocks must run at once */
+} kry_grid;
+
+krylith_status kry_cuda_launch(krylith_context *context, const void *kernel, const void *arguments,
+                               kry_grid grid);
+
+/* ---- setup.c ---- */
+
+krylith_status kry_cuda_map(krylith_context *context, kry_map map, const void *args, int64_t count,
+                            int64_t columns, kry_tally tally);
+krylith_status kry_cuda_sort(krylith_context *context, kry_sort *sort);
+krylith_status kry_cuda_scan(krylith_context *context, int64_t *values, int64_t count);
+krylith_status kry_cuda_pack(krylith_context *context, krylith_type type, const kry_csr *csr,
+                             kry_sliced *sliced);
+krylith_status kry_cuda_unpack(krylith_context *context, const kry_sliced *sliced, int32_t *rows,
+                               int32_t *columns);
+
+/* ---- plan.c: every choice of kernel and shape. They follow from sizes alone. ---- */
+
+/* How a stepwise kernel divides its work; see kry_launch. */
+typedef struct kry_shape {
+    int blocks, share, lanes, parts;
+} kry_shape;
+
+typedef struct kry_plan {
+    kry_kernels kernels;
+    bool clusters;                 /* the resident kernels can use them */
+    double *sums, *pieces, *teams; /* mailboxes */
+    void *parts, *interleaved;
+    int one_pass; /* the step of the pass whose kernel also does the next product, or -1 */
+    bool primed;  /* that product, for the next pass, is in `parts` */
+    struct kry_vendor_plan *vendor;
+} kry_plan;
+
+static inline kry_plan *kry_plan_of(const kry_work *work)
+{
+    return work->plan.data;
+}
+
+krylith_status kry_cuda_plan(kry_work *work);
+void kry_cuda_unplan(kry_work *work);
+kry_pace kry_cuda_pace(const kry_work *work);
+
+kry_slices kry_slices_of(const kry_work *work, krylith_operation operation);
+kry_dense kry_dense_of(const kry_work *work, krylith_operation operation);
+kry_shape kry_vector_shape(const kry_work *work, kry_step step, int parts);
+kry_shape kry_sparse_shape(const kry_work *work, kry_step step);
+kry_shape kry_dense_shape(const kry_work *work, krylith_operation operation);
+/* These two have no blocks if their kernel does not suit the matrix. */
+kry_shape kry_symmetric_shape(const kry_work *work);
+kry_shape kry_one_pass_shape(const kry_work *work, krylith_operation operation);
+bool kry_uses_many_columns(const kry_work *work, int64_t columns);
+bool kry_uses_vendor(const kry_work *work, int64_t columns);
+
+/* ---- resident.c ---- */
+
+bool kry_is_resident(const kry_work *work);
+krylith_status kry_iterate_resident(kry_work *work, int64_t passes);
+
+/* ---- stepwise.c ---- */
+
+krylith_status kry_cuda_step(kry_work *work, kry_step step, const kry_given *given);
+krylith_status kry_cuda_iterate(kry_work *work, int64_t passes);
+
+/* ---- vendor.c: products by cuSPARSE and cuBLAS ---- */
+
+krylith_status kry_vendor_plan(kry_work *work);
+void kry_vendor_unplan(kry_work *work);
+void kry_vendor_close(krylith_context *context);
+krylith_status kry_vendor_product(kry_work *work, kry_step step, kry_given *product);
+
+#endif

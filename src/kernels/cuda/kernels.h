@@ -1,0 +1,126 @@
+/* What the host's C and the kernels agree on. Each kernel takes one struct. */
+#ifndef KRY_CUDA_KERNELS_H
+#define KRY_CUDA_KERNELS_H
+
+#include "kernels/cuda/slices.h"
+#include "kernels/maps.h"
+#include "kernels/steps.h"
+
+enum {
+    KRY_BLOCK = 256,
+    KRY_BLOCK_WARPS = KRY_BLOCK / KRY_WARP,
+    KRY_MAX_SHARE = 16,      /* slices a warp in a stepwise kernel */
+    KRY_LINE_BYTES = 128,    /* of the interleaved vectors that the many-column product reads */
+    KRY_ONE_PASS_BLOCK = 512,
+    KRY_ONE_PASS_BYTES = 128, /* of a row that a thread holds, or half that in the short shape */
+    KRY_MAX_CLUSTER = 8,
+    KRY_MAX_TEAM = 256,
+    KRY_TEAM_MAILBOXES = 3,
+    KRY_RESIDENT_HEADER = 10240, /* shared memory that the resident kernel keeps for itself */
+    KRY_PACK_GROUP = 128         /* rows that are cut into slices together */
+};
+
+#define KRY_SYMMETRIC_TILE(type) ((type) == KRYLITH_COMPLEX_DOUBLE ? 128 : 256)
+#define KRY_RESIDENT_BLOCK(type) ((type) == KRYLITH_COMPLEX_DOUBLE ? 512 : 1024)
+#define KRY_VECTOR_BATCH(type) ((type) == KRYLITH_FLOAT ? 4 : (type) == KRYLITH_COMPLEX_DOUBLE ? 1 : 2)
+
+/* One step, or one product, on every running column. Block b works on column b % columns, so that
+ * the columns meet each part of the matrix together. In a kernel that ends a step, one more block
+ * for each column collects the sums and runs the recurrence. */
+typedef struct kry_launch {
+    kry_frame frame;
+    kry_step step;
+    int32_t blocks; /* for each column */
+    int32_t share;  /* slices a warp, or batches of rows a thread */
+    int32_t lanes;  /* threads that share a row */
+    int32_t x1;
+    kry_slices sparse;
+    kry_dense dense;
+    kry_given parts; /* a product, on its way from one kernel to the next */
+    void *interleaved;
+    double *sums;   /* the mailbox of the blocks' sums */
+    double *pieces; /* the mailbox of long rows' pieces */
+} kry_launch;
+
+/* Many passes in one kernel, with a team of blocks on each column. */
+typedef struct kry_resident {
+    kry_frame frame;
+    kry_slices sparse[2]; /* for each step of the pass */
+    kry_dense dense[2];
+    int32_t lanes[2];
+    int32_t team;
+    int32_t clustered; /* the team is a cluster, and meets in shared memory */
+    int32_t passes;
+    int32_t staged[KRY_VECTOR_COUNT]; /* where each vector lies in shared memory; 0 if it does not */
+    int32_t free_from, free_to;       /* the shared memory that is left for the matrix */
+    double *sums, *pieces;
+} kry_resident;
+
+/* The kernels of one scalar type. */
+typedef struct kry_kernels {
+    /* By step; a step without a kernel of its own takes the one at KRY_STEP_COUNT. */
+    const void *sparse[KRY_STEP_COUNT + 1];
+    const void *vector[KRY_STEP_COUNT + 1];
+    /* Products that leave parts: [0] in the vectors' precision, and [1] of any term. */
+    const void *panels[2];
+    const void *dense[2];
+    const void *symmetric, *interleave, *many_columns;
+    const void *one_pass[2][2]; /* by operation, and by whether rows are short */
+    const void *resident[2][2]; /* by whether the method is MINRES, and the matrix dense */
+} kry_kernels;
+
+KRY_EXTERN void kry_kernels_float(kry_kernels *kernels);
+KRY_EXTERN void kry_kernels_double(kry_kernels *kernels);
+KRY_EXTERN void kry_kernels_complex_float(kry_kernels *kernels);
+KRY_EXTERN void kry_kernels_complex_double(kry_kernels *kernels);
+
+/* ---- Set-up ---- */
+
+enum { KRY_MAP_ARGS_BYTES = 192 };
+
+typedef struct kry_map_launch {
+    int64_t args[KRY_MAP_ARGS_BYTES / sizeof(int64_t)];
+    int64_t count, columns;
+    kry_tally tally;
+} kry_map_launch;
+
+KRY_EXTERN const void *kry_map_kernel(kry_map map);
+
+/* From compressed rows to slices, and back to coordinates. */
+typedef struct kry_packing {
+    const int64_t *offsets;
+    const int32_t *indices;
+    const void *from_values;
+    kry_indices from_origins;
+    int32_t rows, panels, panel_width, depth;
+    int32_t value_bytes;
+    int32_t far;     /* columns this far apart do not share a cache */
+    int64_t groups;  /* of rows, in one panel */
+    int64_t *counts; /* by group: slices, and pieces in the upper half */
+    int64_t *sizes;  /* by slice: values; then by slice: words; then the scattered entries */
+    int32_t slice_count;
+    kry_slice *slices;
+    int32_t *words;
+    void *values;
+    kry_indices origins;
+    int32_t *to_rows, *to_columns;
+} kry_packing;
+
+typedef enum kry_pack_stage {
+    KRY_COUNT_SLICES,
+    KRY_CUT_SLICES,
+    KRY_MEASURE_SLICES,
+    KRY_FILL_SLICES,
+    KRY_UNPACK_SLICES
+} kry_pack_stage;
+
+KRY_EXTERN const void *kry_pack_kernel(kry_pack_stage stage);
+
+/* CUB's, each returning a cudaError_t. With NULL scratch they only say how much they need. */
+KRY_EXTERN int kry_cub_sort(void *scratch, size_t *bytes, int32_t *const keys[2],
+                            const kry_indices order[2], int64_t count, int bits, bool *swapped,
+                            void *stream);
+KRY_EXTERN int kry_cub_scan(void *scratch, size_t *bytes, int64_t *values, int64_t count,
+                            void *stream);
+
+#endif

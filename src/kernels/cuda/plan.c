@@ -1,0 +1,284 @@
+/* Chooses the stepwise kernels and their shapes, and sets aside the memory that they need. */
+#include "kernels/cuda/gpu.h"
+
+enum {
+    TAIL_ROWS = 4096, /* the most damping rows that a block takes */
+    MAX_PARTS = 4096,
+    GEMM_COLUMNS = 4, /* from here on, cuBLAS is faster on a large dense matrix */
+    GEMM_ENTRIES = 1 << 20
+};
+
+static int64_t clamp(int64_t value, int64_t least, int64_t most)
+{
+    return KRY_MAX(least, KRY_MIN(value, most));
+}
+
+static int power_of_two_from(int64_t value)
+{
+    int power = 1;
+    while (power < value && power < 1 << 30)
+        power *= 2;
+    return power;
+}
+
+static int64_t processors(const kry_work *work)
+{
+    return work->context->gpu->processors;
+}
+
+static const kry_sliced *sliced_of(const kry_work *work, krylith_operation operation)
+{
+    return &work->matrix->sliced[work->layout[operation]];
+}
+
+kry_slices kry_slices_of(const kry_work *work, krylith_operation operation)
+{
+    const kry_sliced *sliced = sliced_of(work, operation);
+    return (kry_slices){sliced->slices.data, sliced->words.data, sliced->entries.values.data,
+                        sliced->slice_count, sliced->piece_count};
+}
+
+kry_dense kry_dense_of(const kry_work *work, krylith_operation operation)
+{
+    return kry_matrix_dense(work->matrix, work->layout[operation]);
+}
+
+static int with_tail(const kry_work *work, kry_step step, int64_t blocks)
+{
+    const kry_weights damped = {.tail = 1};
+    const int64_t tail = kry_has_tail(step, &damped) ? work->frame.length[1] / TAIL_ROWS : 0;
+    return (int)KRY_MAX(KRY_MAX(blocks, tail), 1);
+}
+
+kry_shape kry_vector_shape(const kry_work *work, kry_step step, int parts)
+{
+    const int64_t rows = work->frame.length[kry_describe(step).operation];
+    kry_shape shape = {.lanes = 1};
+    if (parts > 8 && rows < 1 << 16)
+        shape.lanes = parts > 64 && rows <= 1024 ? KRY_WARP : 8;
+    const int64_t batch = (int64_t)KRY_VECTOR_BATCH(work->type) * KRY_BLOCK / shape.lanes;
+    const int64_t batches = KRY_CEIL_DIV(rows, batch);
+    shape.share = (int)clamp(batches / (16 * processors(work)), 1, work->context->tuning.x4 ? work->context->tuning.x4 : 4);
+    shape.blocks = with_tail(work, step, KRY_CEIL_DIV(batches, shape.share));
+    return shape;
+}
+
+/* A warp takes enough slices to outweigh the beginning and end of its block, and few enough that
+ * the last blocks do not leave the GPU idle. */
+kry_shape kry_sparse_shape(const kry_work *work, kry_step step)
+{
+    const kry_sliced *sliced = sliced_of(work, kry_describe(step).operation);
+    const int64_t count = KRY_MAX(sliced->slice_count, 1);
+    const int64_t weighty = 1024 / (sliced->entries.count / count + 2 * (int64_t)KRY_WARP);
+    const int64_t spread = count / (16 * processors(work) * KRY_BLOCK_WARPS);
+    const int forced = work->context->tuning.slices;
+    kry_shape shape = {.parts = sliced->panels};
+    shape.share = (int)clamp(forced > 0 ? forced : KRY_MIN(weighty, spread), 1, KRY_MAX_SHARE);
+    shape.blocks = with_tail(work, step, KRY_CEIL_DIV(count, (int64_t)shape.share * KRY_BLOCK_WARPS));
+    return shape;
+}
+
+/* Here `share` is the columns of a part. */
+kry_shape kry_dense_shape(const kry_work *work, krylith_operation operation)
+{
+    const kry_dense a = kry_dense_of(work, operation);
+    kry_shape shape = {.lanes = a.by_rows ? (int)clamp(power_of_two_from(a.columns / 6), 1, KRY_WARP)
+                                          : KRY_WARP / KRY_MIN(power_of_two_from(a.rows), KRY_WARP)};
+    const int64_t units = KRY_MAX(1, KRY_CEIL_DIV((int64_t)a.rows, KRY_WARP / shape.lanes));
+    const int64_t batch = 8 * (int64_t)shape.lanes;
+    const int64_t batches = KRY_MAX(1, KRY_CEIL_DIV(a.columns, batch));
+    /* First enough warps to fill the GPU, and then, while they stay long, enough for many waves. */
+    const int64_t filling = KRY_MIN(32 * processors(work) / units, batches / 2);
+    const int64_t waves = KRY_MIN(512 * processors(work) / units, batches / 32);
+    const int64_t parts = clamp(KRY_MAX(filling, waves), 1, MAX_PARTS);
+    shape.share = (int)KRY_MIN(KRY_CEIL_DIV(batches, parts) * batch, INT32_MAX);
+    shape.parts = (int)KRY_MAX(1, KRY_CEIL_DIV((int64_t)a.columns, shape.share));
+    shape.blocks = (int)KRY_CEIL_DIV(units * shape.parts, KRY_BLOCK_WARPS);
+    return shape;
+}
+
+kry_shape kry_symmetric_shape(const kry_work *work)
+{
+    const krylith_matrix_desc *desc = &work->matrix->desc;
+    const int64_t side = KRY_CEIL_DIV(desc->rows, KRY_SYMMETRIC_TILE(work->type));
+    const int64_t tiles = side * (side + 1) / 2;
+    const bool forced = work->context->tuning.path == KRY_PATH_STEPWISE;
+    const bool large = work->method == KRYLITH_MINRES && (forced || 2 * tiles >= processors(work));
+    if (desc->triangle == KRYLITH_FULL && !large)
+        return (kry_shape){0};
+    return (kry_shape){.blocks = (int)tiles, .parts = (int)side};
+}
+
+/* Here `share` is the entries that a thread holds. */
+kry_shape kry_one_pass_shape(const kry_work *work, krylith_operation operation)
+{
+    const kry_dense a = kry_dense_of(work, operation);
+    const int size = (int)KRY_SIZE_OF(work->type);
+    const int most = KRY_ONE_PASS_BYTES / size;
+    /* A warp's loads should use whole sectors of 32 bytes. */
+    const int sector = 32 / size;
+    const int lane_limit = a.by_rows ? KRY_ONE_PASS_BLOCK : KRY_WARP / sector;
+    const int lane_floor = a.by_rows ? KRY_MIN(sector, power_of_two_from(a.columns / 4)) : 1;
+    const int short_lanes = power_of_two_from(KRY_CEIL_DIV((int64_t)a.columns, most / 2));
+    const bool thin = short_lanes <= KRY_MIN(lane_limit, KRY_WARP);
+
+    kry_shape shape = {.share = thin ? most / 2 : most};
+    shape.lanes = KRY_MAX(lane_floor, power_of_two_from(KRY_CEIL_DIV((int64_t)a.columns, shape.share)));
+    const bool fits = shape.lanes <= lane_limit &&
+                      (int64_t)shape.lanes * KRY_ONE_PASS_BYTES <= work->context->gpu->shared_bytes;
+    /* Each block leaves a part as long as a row, so it should have many rows. */
+    const bool tall = 16 * (int64_t)a.rows >= a.columns;
+    if (!fits || !tall || a.triangle != KRYLITH_FULL || a.columns == 0)
+        return (kry_shape){0};
+    const int threads = KRY_MAX(shape.lanes, KRY_BLOCK);
+    const int64_t rounds = KRY_CEIL_DIV((int64_t)a.rows, threads / shape.lanes);
+    const int64_t at_once = processors(work) * (thin ? 3 : KRY_ONE_PASS_BLOCK / threads);
+    shape.blocks = shape.parts = (int)clamp(rounds / 2, 1, at_once);
+    return shape;
+}
+
+static int64_t group_of_columns(const kry_work *work)
+{
+    return KRY_LINE_BYTES / KRY_SIZE_OF(work->type);
+}
+
+bool kry_uses_many_columns(const kry_work *work, int64_t columns)
+{
+    const kry_frame *frame = &work->frame;
+    const int forced = work->context->tuning.wide;
+    if (!kry_is_sparse(work->matrix) || columns < 2 || forced == 2)
+        return false;
+    const int64_t entries = KRY_MAX(sliced_of(work, 0)->entries.count, sliced_of(work, 1)->entries.count);
+    return forced == 1 || (2 * columns >= group_of_columns(work) &&
+                           entries >= 8 * ((int64_t)frame->length[0] + frame->length[1]));
+}
+
+bool kry_uses_vendor(const kry_work *work, int64_t columns)
+{
+    const krylith_matrix_desc *desc = &work->matrix->desc;
+    const bool dense = desc->format == KRYLITH_DENSE;
+    if (desc->format == KRYLITH_OPERATOR || desc->entries == 0 || (dense && desc->triangle != KRYLITH_FULL))
+        return false;
+    return work->context->options.kernels == KRYLITH_KERNELS_VENDOR ||
+           (dense && columns >= GEMM_COLUMNS && desc->entries >= GEMM_ENTRIES);
+}
+
+/* The most that any step needs for one column. */
+typedef struct demand {
+    int64_t blocks, pieces, part_entries;
+} demand;
+
+static void note_parts(const kry_work *work, kry_step step, int parts, demand *most)
+{
+    const int64_t entries = parts * work->frame.ld[kry_describe(step).operation];
+    most->part_entries = KRY_MAX(most->part_entries, entries);
+    most->blocks = KRY_MAX(most->blocks, kry_vector_shape(work, step, parts).blocks);
+}
+
+static demand find_demand(const kry_work *work)
+{
+    demand most = {0};
+    for (int step = 0; step < KRY_STEP_COUNT; step++) {
+        const krylith_operation operation = kry_describe(step).operation;
+        note_parts(work, step, 0, &most);
+        if (kry_is_sparse(work->matrix)) {
+            const kry_shape shape = kry_sparse_shape(work, step);
+            most.blocks = KRY_MAX(most.blocks, shape.blocks);
+            most.pieces = KRY_MAX(most.pieces, sliced_of(work, operation)->piece_count);
+            if (shape.parts > 1 || kry_uses_many_columns(work, work->capacity))
+                note_parts(work, step, shape.parts, &most);
+        } else if (work->matrix->desc.format == KRYLITH_DENSE) {
+            const kry_shape one_pass = kry_one_pass_shape(work, 1 - operation);
+            most.blocks = KRY_MAX(most.blocks, one_pass.blocks);
+            note_parts(work, step, one_pass.parts, &most);
+            note_parts(work, step, kry_dense_shape(work, operation).parts, &most);
+            note_parts(work, step, kry_symmetric_shape(work).parts, &most);
+        }
+    }
+    return most;
+}
+
+static krylith_status allocate_scratch(kry_work *work)
+{
+    enum { SUMS, PIECES, TEAMS, PARTS, INTERLEAVED, REGIONS };
+    kry_plan *plan = kry_plan_of(work);
+    const demand most = find_demand(work);
+    const int64_t wide = KRY_WIDE_SIZE_OF(work->type);
+    const int64_t slot = sizeof(double);
+    int64_t bytes[REGIONS] = {
+        [SUMS] = work->capacity * most.blocks * KRY_MAX_SUMS * slot,
+        [PIECES] = work->capacity * most.pieces * wide,
+        [TEAMS] = processors(work) * KRY_TEAM_MAILBOXES * KRY_MAX_SUMS * slot,
+        [PARTS] = work->capacity * most.part_entries * wide};
+    if (kry_uses_many_columns(work, work->capacity))
+        bytes[INTERLEAVED] = KRY_CEIL_DIV(work->capacity, group_of_columns(work)) * KRY_LINE_BYTES *
+                             KRY_MAX(work->frame.ld[0], work->frame.ld[1]);
+    int64_t start[REGIONS + 1] = {0};
+    for (int k = 0; k < REGIONS; k++)
+        start[k + 1] = start[k] + KRY_CEIL_DIV(bytes[k], 256) * 256;
+
+    KRY_TRY(kry_allocate(work->context, &work->scratch, start[REGIONS], 1));
+    char *scratch = work->scratch.data;
+    plan->sums = (double *)(scratch + start[SUMS]);
+    plan->pieces = (double *)(scratch + start[PIECES]);
+    plan->teams = (double *)(scratch + start[TEAMS]);
+    plan->parts = scratch + start[PARTS];
+    plan->interleaved = scratch + start[INTERLEAVED];
+    return work->context->backend->fill(work->context, scratch, 0xFF, (size_t)start[TEAMS]);
+}
+
+/* The step whose rows are the more numerous, if a block can hold one of them. */
+static int choose_one_pass(const kry_work *work)
+{
+    const int first = work->frame.length[0] >= work->frame.length[1] ? 0 : 1;
+    if (work->matrix->desc.format != KRYLITH_DENSE || work->pass[0] != KRY_STEP_bidiagonal_u)
+        return -1;
+    if (kry_one_pass_shape(work, first).blocks > 0)
+        return first;
+    return kry_one_pass_shape(work, 1 - first).blocks > 0 ? 1 - first : -1;
+}
+
+krylith_status kry_cuda_plan(kry_work *work)
+{
+    static void (*const tables[])(kry_kernels *) = {[KRYLITH_FLOAT] = kry_kernels_float,
+                                                    [KRYLITH_DOUBLE] = kry_kernels_double,
+                                                    [KRYLITH_COMPLEX_FLOAT] = kry_kernels_complex_float,
+                                                    [KRYLITH_COMPLEX_DOUBLE] = kry_kernels_complex_double};
+    krylith_context *context = work->context;
+    struct cudaFuncAttributes built;
+    KRY_TRY(kry_allocate_host(context, &work->plan, 1, sizeof(kry_plan)));
+    kry_plan *plan = kry_plan_of(work);
+    tables[work->type](&plan->kernels);
+    KRY_CUDA(context, cudaFuncGetAttributes(&built, plan->kernels.vector[KRY_STEP_COUNT]));
+    plan->clusters = context->gpu->has_clusters && built.ptxVersion >= 90;
+    plan->one_pass = choose_one_pass(work);
+    KRY_TRY(allocate_scratch(work));
+
+    if (!kry_uses_vendor(work, work->capacity))
+        return KRYLITH_OK;
+    const krylith_status status = kry_vendor_plan(work);
+    /* The fused kernels can do without cuBLAS. */
+    if (status == KRYLITH_ERROR_DEVICE && context->options.kernels != KRYLITH_KERNELS_VENDOR) {
+        context->error.text[0] = '\0';
+        return KRYLITH_OK;
+    }
+    work->product_elsewhere = true;
+    return status;
+}
+
+void kry_cuda_unplan(kry_work *work)
+{
+    if (kry_plan_of(work))
+        kry_vendor_unplan(work);
+}
+
+kry_pace kry_cuda_pace(const kry_work *work)
+{
+    const krylith_matrix_desc *desc = &work->matrix->desc;
+    const int64_t columns = work->frame.columns;
+    if (kry_is_resident(work))
+        return (kry_pace){KRY_MAX(16, 4000 / KRY_CEIL_DIV(columns, processors(work))), false};
+    /* A batch is a few milliseconds, but not so many launches that those past the end matter. */
+    const double size = (double)(desc->entries + 4 * (desc->rows + desc->columns)) * (double)columns;
+    return (kry_pace){(int64_t)fmax(2, fmin(4e8 / (size + 1), 24)), true};
+}

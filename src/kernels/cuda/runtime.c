@@ -1,0 +1,315 @@
+/* The CUDA runtime: devices, streams, memory, launches and waits. */
+#include <nvtx3/nvToolsExt.h>
+#include <stdio.h>
+
+#include "kernels/cuda/gpu.h"
+
+/* The pool keeps this much beyond what is in use, so that small problems never wait for memory. */
+enum { POOL_SLACK = 64 << 20, DEFAULT_SHARED_BYTES = 40 << 10 };
+
+int krylith_has_cuda(void)
+{
+    return 1;
+}
+
+krylith_status kry_cuda_status(krylith_context *context, cudaError_t error, const char *what)
+{
+    if (error == cudaSuccess)
+        return KRYLITH_OK;
+    cudaGetLastError();
+    return KRY_FAIL(context,
+                    error == cudaErrorMemoryAllocation ? KRYLITH_ERROR_MEMORY : KRYLITH_ERROR_DEVICE,
+                    "CUDA failed in %.*s: %s", (int)strcspn(what, "("), what,
+                    cudaGetErrorString(error));
+}
+
+krylith_status kry_cuda_launch(krylith_context *context, const void *kernel, const void *arguments,
+                               kry_grid grid)
+{
+    const kry_gpu *gpu = context->gpu;
+    if (grid.blocks > INT32_MAX)
+        return KRY_FAIL(context, KRYLITH_ERROR_LIMIT, "too many columns: a kernel would need %lld blocks",
+                        (long long)grid.blocks);
+    cudaLaunchAttribute attribute = {.id = cudaLaunchAttributeCooperative, .val.cooperative = 1};
+    if (grid.cluster > 1)
+        attribute = (cudaLaunchAttribute){.id = cudaLaunchAttributeClusterDimension,
+                                          .val.clusterDim = {(unsigned)grid.cluster, 1, 1}};
+    const cudaLaunchConfig_t config = {
+        .gridDim = {(unsigned)KRY_MAX(grid.blocks, 1), (unsigned)KRY_MAX(grid.layers, 1), 1},
+        .blockDim = {(unsigned)grid.threads, 1, 1},
+        .dynamicSmemBytes = (size_t)grid.shared_bytes,
+        .stream = gpu->stream,
+        .attrs = &attribute,
+        .numAttrs = grid.cluster > 1 || grid.cooperative};
+    /* Always the same limit, as other threads may be launching the same kernel. */
+    if (grid.shared_bytes > DEFAULT_SHARED_BYTES)
+        KRY_CUDA(context, cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                               gpu->shared_bytes));
+    void *list[] = {(void *)arguments};
+    context->launches++;
+    KRY_CUDA(context, cudaLaunchKernelExC(&config, kernel, list));
+    return KRYLITH_OK;
+}
+
+static krylith_status select_device(krylith_context *context)
+{
+    kry_gpu *gpu = context->gpu;
+    gpu->callers_device = gpu->device;
+    KRY_CUDA(context, cudaGetDevice(&gpu->callers_device));
+    KRY_CUDA(context, cudaSetDevice(gpu->device));
+    return KRYLITH_OK;
+}
+
+static void restore_device(const kry_gpu *gpu)
+{
+    if (gpu->callers_device != gpu->device)
+        cudaSetDevice(gpu->callers_device);
+}
+
+static krylith_status enter(krylith_context *context, bool destroying)
+{
+    kry_gpu *gpu = context->gpu;
+    gpu->stream = destroying ? gpu->own_stream : context->options.stream;
+    return select_device(context);
+}
+
+static void trim_pool(krylith_context *context)
+{
+    kry_gpu *gpu = context->gpu;
+    cudaStreamSynchronize(gpu->stream);
+    cudaStreamSynchronize(gpu->own_stream);
+    cudaMemPoolTrimTo(gpu->pool, (size_t)context->info.bytes + POOL_SLACK / 2);
+    gpu->high_bytes = context->info.bytes;
+}
+
+static void leave(krylith_context *context)
+{
+    const kry_gpu *gpu = context->gpu;
+    if (gpu->pool && gpu->high_bytes - context->info.bytes > POOL_SLACK)
+        trim_pool(context);
+    restore_device(gpu);
+}
+
+static void mark(const char *range)
+{
+    if (range)
+        nvtxRangePushA(range);
+    else
+        nvtxRangePop();
+}
+
+static void *allocate(krylith_context *context, size_t bytes)
+{
+    kry_gpu *gpu = context->gpu;
+    void *pointer = NULL;
+    const cudaError_t error = gpu->pool ? cudaMallocFromPoolAsync(&pointer, bytes, gpu->pool, gpu->stream)
+                                        : cudaMalloc(&pointer, bytes);
+    if (error != cudaSuccess) {
+        cudaGetLastError();
+        gpu->high_bytes = INT64_MAX;
+        return NULL;
+    }
+    gpu->high_bytes = KRY_MAX(gpu->high_bytes, context->info.bytes + (int64_t)bytes);
+    return pointer;
+}
+
+static void release(krylith_context *context, void *pointer)
+{
+    if (context->gpu->pool)
+        cudaFreeAsync(pointer, context->gpu->stream);
+    else
+        cudaFree(pointer);
+}
+
+static double available_bytes(krylith_context *context)
+{
+    size_t unused = 0;
+    size_t total = 0;
+    uint64_t reserved = 0;
+    if (cudaMemGetInfo(&unused, &total) != cudaSuccess)
+        return INFINITY;
+    if (context->gpu->pool)
+        cudaMemPoolGetAttribute(context->gpu->pool, cudaMemPoolAttrReservedMemCurrent, &reserved);
+    return (double)unused + fmax(0, (double)reserved - (double)context->info.bytes);
+}
+
+static krylith_status check_pointer(krylith_context *context, const char *name, const void *pointer,
+                                    krylith_memory memory)
+{
+    struct cudaPointerAttributes found;
+    KRY_CUDA(context, cudaPointerGetAttributes(&found, pointer));
+    if (found.type == cudaMemoryTypeManaged)
+        return KRYLITH_OK;
+    const bool on_device = found.type == cudaMemoryTypeDevice;
+    KRY_REQUIRE(context, on_device == (memory == KRYLITH_DEVICE),
+                "%s is declared as %s memory, but is a %s pointer", name,
+                on_device ? "host" : "device", on_device ? "device" : "host");
+    KRY_REQUIRE(context, !on_device || found.device == context->gpu->device,
+                "%s is on CUDA device %d, but the context is on device %d", name, found.device,
+                context->gpu->device);
+    return KRYLITH_OK;
+}
+
+static krylith_status copy(krylith_context *context, const kry_copy *c)
+{
+    cudaStream_t stream = context->gpu->stream;
+    if (c->bytes == 0 || c->lines == 0)
+        return KRYLITH_OK;
+    if (c->lines == 1 || (c->to_pitch == c->bytes && c->from_pitch == c->bytes)) {
+        KRY_CUDA(context, cudaMemcpyAsync(c->to, c->from, c->bytes * c->lines, cudaMemcpyDefault, stream));
+    } else if (KRY_MAX(c->to_pitch, c->from_pitch) < INT32_MAX) {
+        KRY_CUDA(context, cudaMemcpy2DAsync(c->to, c->to_pitch, c->from, c->from_pitch, c->bytes,
+                                            c->lines, cudaMemcpyDefault, stream));
+    } else {
+        for (size_t line = 0; line < c->lines; line++)
+            KRY_CUDA(context, cudaMemcpyAsync((char *)c->to + line * c->to_pitch,
+                                              (const char *)c->from + line * c->from_pitch, c->bytes,
+                                              cudaMemcpyDefault, stream));
+    }
+    return KRYLITH_OK;
+}
+
+static krylith_status fill(krylith_context *context, void *to, int byte, size_t bytes)
+{
+    KRY_CUDA(context, cudaMemsetAsync(to, byte, bytes, context->gpu->stream));
+    return KRYLITH_OK;
+}
+
+static krylith_status wait_for_stream(krylith_context *context)
+{
+    context->waits++;
+    KRY_CUDA(context, cudaStreamSynchronize(context->gpu->stream));
+    return KRYLITH_OK;
+}
+
+static krylith_status post(kry_work *work, int slot)
+{
+    const kry_gpu *gpu = work->context->gpu;
+    KRY_TRY(kry_copy_bytes(work->context, gpu->notes + slot, work->frame.running, sizeof *gpu->notes));
+    KRY_CUDA(work->context, cudaEventRecord(gpu->noted[slot], gpu->stream));
+    return KRYLITH_OK;
+}
+
+static krylith_status collect(kry_work *work, int slot, int32_t *running)
+{
+    const kry_gpu *gpu = work->context->gpu;
+    work->context->waits++;
+    KRY_CUDA(work->context, cudaEventSynchronize(gpu->noted[slot]));
+    *running = gpu->notes[slot];
+    return KRYLITH_OK;
+}
+
+static void close_gpu(krylith_context *context)
+{
+    kry_gpu *gpu = context->gpu;
+    const krylith_error error = context->error;
+    select_device(context);
+    kry_vendor_close(context);
+    if (gpu->own_stream) {
+        cudaStreamSynchronize(gpu->own_stream);
+        cudaStreamDestroy(gpu->own_stream);
+    }
+    for (int slot = 0; slot < 2; slot++)
+        if (gpu->noted[slot])
+            cudaEventDestroy(gpu->noted[slot]);
+    if (gpu->notes)
+        cudaFreeHost(gpu->notes);
+    if (gpu->pool)
+        cudaMemPoolDestroy(gpu->pool);
+    restore_device(gpu);
+    kry_release_host(context, &gpu->self);
+    context->gpu = NULL;
+    context->error = error;
+}
+
+static krylith_status create_pool(krylith_context *context)
+{
+    kry_gpu *gpu = context->gpu;
+    const struct cudaMemPoolProps properties = {.allocType = cudaMemAllocationTypePinned,
+                                                .location = {cudaMemLocationTypeDevice, gpu->device}};
+    uint64_t keep_all = UINT64_MAX;
+    KRY_CUDA(context, cudaMemPoolCreate(&gpu->pool, &properties));
+    KRY_CUDA(context, cudaMemPoolSetAttribute(gpu->pool, cudaMemPoolAttrReleaseThreshold, &keep_all));
+    return KRYLITH_OK;
+}
+
+static krylith_status equip(krylith_context *context)
+{
+    enum { STATIC_SHARED_BYTES = 2048 };
+    kry_gpu *gpu = context->gpu;
+    struct cudaDeviceProp device;
+    KRY_CUDA(context, cudaGetDeviceProperties(&device, gpu->device));
+    if (device.major * 10 + device.minor < 75)
+        return KRY_FAIL(context, KRYLITH_ERROR_NO_DEVICE,
+                        "CUDA device %d has compute capability %d.%d, and Krylith needs 7.5",
+                        gpu->device, device.major, device.minor);
+    gpu->processors = device.multiProcessorCount;
+    gpu->l2_bytes = device.l2CacheSize;
+    gpu->shared_bytes = (int)device.sharedMemPerBlockOptin - STATIC_SHARED_BYTES;
+    gpu->cooperates = device.cooperativeLaunch;
+    gpu->has_clusters = device.clusterLaunch;
+    context->info.device = gpu->device;
+    (void)snprintf(context->info.name, sizeof context->info.name, "%.127s", device.name);
+
+    KRY_CUDA(context, cudaStreamCreateWithFlags(&gpu->own_stream, cudaStreamNonBlocking));
+    KRY_CUDA(context, cudaHostAlloc((void **)&gpu->notes, 2 * sizeof *gpu->notes, cudaHostAllocDefault));
+    for (int slot = 0; slot < 2; slot++)
+        KRY_CUDA(context, cudaEventCreateWithFlags(&gpu->noted[slot], cudaEventDisableTiming));
+    return device.memoryPoolsSupported && !context->options.allocate ? create_pool(context) : KRYLITH_OK;
+}
+
+krylith_status kry_cuda_open(krylith_context *context, int device)
+{
+    static const kry_backend backend = {.kind = KRYLITH_BACKEND_CUDA,
+                                        .close = close_gpu,
+                                        .enter = enter,
+                                        .leave = leave,
+                                        .mark = mark,
+                                        .allocate = allocate,
+                                        .release = release,
+                                        .available_bytes = available_bytes,
+                                        .check_pointer = check_pointer,
+                                        .copy = copy,
+                                        .fill = fill,
+                                        .wait = wait_for_stream,
+                                        .map = kry_cuda_map,
+                                        .sort = kry_cuda_sort,
+                                        .scan = kry_cuda_scan,
+                                        .pack = kry_cuda_pack,
+                                        .unpack = kry_cuda_unpack,
+                                        .plan = kry_cuda_plan,
+                                        .unplan = kry_cuda_unplan,
+                                        .step = kry_cuda_step,
+                                        .iterate = kry_cuda_iterate,
+                                        .pace = kry_cuda_pace,
+                                        .post = post,
+                                        .collect = collect};
+    int count = 0;
+    const cudaError_t error = cudaGetDeviceCount(&count);
+    if (error != cudaSuccess) {
+        cudaGetLastError();
+        return KRY_FAIL(context, KRYLITH_ERROR_NO_DEVICE, "CUDA device %d is not available: %s", device,
+                        error == cudaErrorInsufficientDriver ? "there is no NVIDIA driver, or it is too old"
+                                                             : cudaGetErrorString(error));
+    }
+    if (device >= count)
+        return KRY_FAIL(context, KRYLITH_ERROR_NO_DEVICE,
+                        "CUDA device %d is not available: this machine has %d", device, count);
+
+    kry_buffer self;
+    context->backend = &backend;
+    krylith_status status = kry_allocate_host(context, &self, 1, sizeof(kry_gpu));
+    if (status == KRYLITH_OK) {
+        context->gpu = self.data;
+        *context->gpu = (kry_gpu){.self = self, .device = device};
+        status = select_device(context);
+        if (status == KRYLITH_OK)
+            status = equip(context);
+        restore_device(context->gpu);
+        if (status != KRYLITH_OK)
+            close_gpu(context);
+    }
+    if (status != KRYLITH_OK)
+        context->backend = NULL;
+    return status;
+}

@@ -1,0 +1,175 @@
+// Products with the sliced layout.
+#pragma once
+
+#include "kernels/cuda/cursor.cuh"
+#include "kernels/cuda/step.cuh"
+
+namespace krylith::KRY_NAMESPACE
+{
+
+// A few steps of a slice, with all their loads under way before the first is used.
+template <int STEPS, bool ONCE, bool PLAIN>
+KRY_INLINE void add_steps(cursor<ONCE> &entries, const scalar *values, int step, int row,
+                          const terms<PLAIN> &term, typename terms<PLAIN>::sum &sum)
+{
+    scalar entry[STEPS];
+    scalar factor[STEPS];
+    int column[STEPS];
+#pragma unroll
+    for (int k = 0; k < STEPS; k++) {
+        const int at = entries.advance(step + k);
+        column[k] = entries.offset(step + k, at);
+        entry[k] = entries.has(step + k) ? entries.load(values + at) : scalar{};
+    }
+#pragma unroll
+    for (int k = 0; k < STEPS; k++) {
+        column[k] = entries.column(step + k, column[k]);
+        factor[k] = entries.has(step + k) ? term.x[column[k]] : scalar{};
+    }
+#pragma unroll
+    for (int k = 0; k < STEPS; k++)
+        sum = sum + term(entry[k], factor[k], row, column[k]);
+}
+
+// One column's slots in the mailbox of pieces: all real parts, and then all imaginary ones.
+struct piece_slots {
+    double *slots;
+    int count;
+
+    KRY_MEMBER piece_slots(double *mailbox, int count, int64_t column)
+        : slots(mailbox + column * count * (sizeof(wide) / sizeof(double))), count(count)
+    {
+    }
+
+    KRY_MEMBER void post(int piece, wide sum) const
+    {
+        double *slot = slots + piece;
+        by_parts(sum, [&](double part) {
+            krylith::post(slot, part);
+            slot += count;
+            return part;
+        });
+    }
+
+    KRY_MEMBER wide receive(int piece, int earlier) const
+    {
+        double *first = slots + piece - earlier;
+        return by_parts(wide{}, [&](double) {
+            const double sum = krylith::receive<4, true>(first, lane_number(), earlier, KRY_WARP);
+            first += count;
+            return warp_sum(sum);
+        });
+    }
+};
+
+// Brings the lanes' sums together in the first lane of each row.
+template <class T>
+KRY_INLINE T add_lanes(const kry_slice &slice, unsigned heads, const piece_slots &pieces, T sum)
+{
+    if (slice.span > 1) {
+        const int lane = lane_number();
+        const int following = __ffs(heads >> lane >> 1 | 0x80000000U >> lane) - 1;
+        for (int distance = 1; distance < slice.span; distance *= 2) {
+            const T other = from_lane(sum, lane + distance);
+            if (distance <= following)
+                sum = sum + other;
+        }
+    }
+    if (slice.earlier == 0)
+        return sum;
+    if (slice.earlier < 0) {
+        if (lane_number() == 0)
+            pieces.post(slice.piece, widen(sum));
+        return sum;
+    }
+    const wide whole = widen(sum) + pieces.receive(slice.piece, slice.earlier);
+    if constexpr (sizeof(T) == sizeof(wide))
+        return whole;
+    else
+        return narrow(whole);
+}
+
+KRY_INLINE bool ends_row(const kry_slice &slice, unsigned heads)
+{
+    return (heads >> lane_number() & 1) && slice.earlier >= 0;
+}
+
+template <bool ONCE, bool PLAIN, class Taker>
+KRY_INLINE void multiply_slice(const kry_slices &layout, const kry_slice &slice,
+                               const piece_slots &pieces, const terms<PLAIN> &term, Taker &taker)
+{
+    cursor<ONCE> entries(slice, layout.words);
+    const scalar *values = static_cast<const scalar *>(layout.values) + slice.value;
+    const unsigned heads = heads_of(slice);
+    const int row = row_of(slice, heads);
+    const bool takes = ends_row(slice, heads);
+    operands in;
+    if (takes)
+        taker.load(row, in);
+
+    typename terms<PLAIN>::sum sum = {};
+    const int depth = slice.depth;
+    int step = 0;
+#pragma unroll 1
+    for (; step + 2 < depth; step += 4)
+        add_steps<4>(entries, values, step, row, term, sum);
+    if (step < depth)
+        add_steps<2>(entries, values, step, row, term, sum);
+    sum = add_lanes(slice, heads, pieces, sum);
+    if (takes)
+        taker.take(row, sum, in);
+}
+
+// Starts to copy a block's slices to shared memory, and returns how many there are.
+KRY_INLINE int stage_slices(const kry_launch &a, int block, kry_slice *slices)
+{
+    const int64_t first = int64_t(block) * a.share * KRY_BLOCK_WARPS;
+    const int count = KRY_MAX(0, KRY_MIN(a.sparse.count - first, a.share * KRY_BLOCK_WARPS));
+    copy_units<uint4>(slices, a.sparse.slices + first, count * sizeof(kry_slice));
+    return count;
+}
+
+template <kry_step STEP>
+KRY_INLINE void sparse_step(const kry_launch &a)
+{
+    __shared__ stepwise::memory shared;
+    kry_slice *slices = reinterpret_cast<kry_slice *>(dynamic_shared());
+    stepwise block(a, shared);
+    const int count = stage_slices(a, block.number, slices);
+    if (!block.begin())
+        return;
+    step_taker<STEP> taker(&a.frame, block.weights(), a.step, block.column);
+    const terms<STEP != ANY_STEP> term(&a.frame, block.weights(), taker.step, block.column);
+    const piece_slots pieces(a.pieces, a.sparse.piece_count, block.column);
+    for (int s = warp_number(); s < count; s += KRY_BLOCK_WARPS) {
+        if (a.x1 && s + KRY_BLOCK_WARPS < count) {
+            const kry_slice &next = slices[s + KRY_BLOCK_WARPS];
+            if (lane_number() * 64 < next.depth * KRY_WARP * sizeof(scalar))
+                prefetch(static_cast<const char *>(a.sparse.values) + next.value * sizeof(scalar) + lane_number() * 64);
+            if (lane_number() * 64 <= next.depth * KRY_WARP * next.width)
+                prefetch(a.sparse.words + next.word + lane_number() * 16);
+        }
+        multiply_slice<true>(a.sparse, slices[s], pieces, term, taker);
+    }
+    block.end(taker);
+}
+
+// Leaves a part for each panel.
+template <bool PLAIN>
+KRY_INLINE void sparse_parts(const kry_launch &a)
+{
+    __shared__ stepwise::memory shared;
+    kry_slice *slices = reinterpret_cast<kry_slice *>(dynamic_shared());
+    stepwise block(a, shared);
+    const int count = stage_slices(a, block.number, slices);
+    if (!block.begin())
+        return;
+    const terms<PLAIN> term(&a.frame, block.weights(), a.step, block.column);
+    const piece_slots pieces(a.pieces, a.sparse.piece_count, block.column);
+    for (int s = warp_number(); s < count; s += KRY_BLOCK_WARPS) {
+        part_taker taker(a.parts, block.column, slices[s].panel);
+        multiply_slice<true>(a.sparse, slices[s], pieces, term, taker);
+    }
+}
+
+} // namespace krylith::KRY_NAMESPACE

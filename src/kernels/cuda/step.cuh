@@ -1,0 +1,211 @@
+// What surrounds a product: its terms, what takes its rows, and the beginning and end of a kernel.
+#pragma once
+
+#include "kernels/cuda/scalar.cuh"
+#include "solvers/advance.h"
+
+#define KRY_KERNEL(name, threads, blocks, arguments)                                               \
+    static __global__ void __launch_bounds__(threads, blocks)                                      \
+        name(const __grid_constant__ arguments a)
+
+namespace krylith::KRY_NAMESPACE
+{
+
+// As a template's step: whichever the launch names. The steps outside the iteration share kernels.
+constexpr kry_step ANY_STEP = KRY_STEP_COUNT;
+
+// The terms of a product: if PLAIN, a_ij x_j in the vectors' precision; otherwise any, in double.
+template <bool PLAIN>
+struct terms {
+    using sum = either<PLAIN, scalar, wide>;
+    const scalar *x;
+    kry_term term;
+    double gain;
+
+    KRY_MEMBER terms(const kry_frame *frame, const kry_weights *weights, kry_step step, int64_t column)
+        : term(kry_describe(step).term), gain(weights->gain)
+    {
+        const kry_step_info info = kry_describe(step);
+        x = static_cast<const scalar *>(frame->vector[kry_source(frame, weights, info.source)]) +
+            column * frame->ld[1 - info.operation];
+    }
+
+    KRY_MEMBER sum operator()(scalar entry, scalar factor, int64_t row, int64_t column) const
+    {
+        if constexpr (PLAIN)
+            return entry * factor;
+        else if (kry_is_product(term))
+            return widen(entry) * widen(factor);
+        else
+            return other_term(term, gain, widen(entry), row, column);
+    }
+};
+
+// Hands the rows of a product to a step, and gathers this thread's sums.
+template <kry_step STEP>
+struct step_taker {
+    const kry_frame *frame;
+    const kry_weights *weights;
+    kry_step step;
+    int64_t column, offset;
+    double sums[KRY_MAX_SUMS] = {};
+
+    KRY_MEMBER step_taker(const kry_frame *frame, const kry_weights *weights, kry_step named,
+                          int64_t column)
+        : frame(frame), weights(weights), step(STEP == ANY_STEP ? named : STEP), column(column),
+          offset(column * frame->ld[kry_describe(step).operation])
+    {
+    }
+
+#define KRY_IF_STEP(name)                                                                          \
+    if constexpr (STEP == ANY_STEP || STEP == KRY_STEP_##name)                                     \
+        if (step == KRY_STEP_##name)
+
+    KRY_MEMBER void load(int64_t row, operands &in) const
+    {
+#define KRY_LOAD(name, operation, term, source, sum_count, load_operands, tail)                    \
+    KRY_IF_STEP(name) load_operands(frame, weights, offset + row, &in);
+        KRY_STEPS(KRY_LOAD)
+    }
+
+    template <class T>
+    KRY_MEMBER void take(int64_t row, T t, const operands &in)
+    {
+#define KRY_TAKE(name, operation, term, ...)                                                       \
+    KRY_IF_STEP(name)                                                                              \
+    {                                                                                              \
+        if constexpr (KRY_TERM_##term == KRY_TERM_PRODUCT || KRY_TERM_##term == KRY_TERM_NONE)     \
+            name(frame, weights, offset + row, narrow(t), &in, sums);                              \
+        else                                                                                       \
+            name(frame, weights, offset + row, widen(t), &in, sums);                               \
+    }
+        KRY_STEPS(KRY_TAKE)
+    }
+
+    // The damping rows from `first` up to `end`, with the whole block.
+    KRY_MEMBER void take_tail(int64_t first, int64_t end)
+    {
+        for (int64_t row = first + threadIdx.x; row < end; row += blockDim.x) {
+#define KRY_TAKE_TAIL(name, operation, term, source, sum_count, load_operands, tail)               \
+    KRY_IF_STEP(name) tail(frame, weights, column * frame->ld[1] + row, sums);
+            KRY_STEPS(KRY_TAKE_TAIL)
+        }
+    }
+};
+
+// Leaves the rows of a product as one of its parts, for a later kernel to take.
+struct part_taker {
+    wide *part;
+
+    KRY_MEMBER part_taker(const kry_given &parts, int64_t column, int64_t number)
+        : part(static_cast<wide *>(parts.data) + column * parts.column_stride +
+               number * parts.part_stride)
+    {
+    }
+
+    KRY_MEMBER void load(int64_t, operands &) const
+    {
+    }
+
+    template <class T>
+    KRY_MEMBER void take(int64_t row, T t, const operands &) const
+    {
+        part[row] = widen(t);
+    }
+};
+
+// After a step's sums are known: the recurrence, the history and the count of running columns.
+KRY_INLINE void conclude(kry_step step, const kry_frame *frame, int64_t column, kry_state *state,
+                         const double *sums, bool reports)
+{
+    kry_advance(step, state, sums);
+    if (reports) {
+        kry_record(step, frame, column, state);
+        if (state->halt != KRY_RUNNING)
+            atomicSub(frame->running, 1);
+    }
+}
+
+// A block of a kernel that does one step or one product.
+struct stepwise {
+    struct memory {
+        kry_state state;
+        double sums[KRY_MAX_SUMS][KRY_ONE_PASS_BLOCK / KRY_WARP];
+    };
+
+    const kry_launch &a;
+    memory &shared;
+    int number, column;
+
+    KRY_MEMBER stepwise(const kry_launch &a, memory &shared) : a(a), shared(shared)
+    {
+        number = blockIdx.x / a.frame.columns;
+        column = blockIdx.x - number * a.frame.columns;
+    }
+
+    KRY_MEMBER const kry_weights *weights() const
+    {
+        return &shared.state.weights;
+    }
+
+    KRY_MEMBER bool collects() const
+    {
+        return number == a.blocks;
+    }
+
+    // Reads the state, and says whether the column is running. This is a barrier.
+    KRY_MEMBER bool begin()
+    {
+        copy_units<uint64_t>(&shared.state, a.frame.states + column,
+                             collects() ? sizeof(kry_state) : offsetof(kry_state, tests));
+        __syncthreads();
+        return shared.state.halt == KRY_RUNNING;
+    }
+
+    // Does the damping rows and posts the block's sums, or in the last block ends the step.
+    template <kry_step STEP>
+    KRY_MEMBER void end(step_taker<STEP> &taker)
+    {
+        const int count = kry_describe(taker.step).sums;
+        double *slots = a.sums + int64_t(column) * KRY_MAX_SUMS * a.blocks;
+        if (!collects() && kry_has_tail(taker.step, weights())) {
+            const int64_t rows = KRY_CEIL_DIV(unsigned(a.frame.length[1]), unsigned(a.blocks));
+            taker.take_tail(number * rows, KRY_MIN((number + 1) * rows, a.frame.length[1]));
+        }
+#pragma unroll
+        for (int k = 0; k < KRY_MAX_SUMS; k++) {
+            if (k >= count)
+                break;
+            if (collects())
+                taker.sums[k] = receive<8, true>(slots + int64_t(k) * a.blocks, threadIdx.x, a.blocks, blockDim.x);
+            const double sum = warp_sum(taker.sums[k]);
+            if (lane_number() == 0)
+                shared.sums[k][warp_number()] = sum;
+        }
+        __syncthreads();
+        if (!collects()) {
+            if (threadIdx.x < count)
+                post(slots + int64_t(threadIdx.x) * a.blocks + number, total(threadIdx.x));
+            return;
+        }
+        if (threadIdx.x == 0) {
+            double sums[KRY_MAX_SUMS];
+#pragma unroll
+            for (int k = 0; k < KRY_MAX_SUMS; k++)
+                sums[k] = k < count ? total(k) : 0;
+            conclude(taker.step, &a.frame, column, &shared.state, sums, true);
+        }
+        __syncthreads();
+        copy_units<uint64_t>(a.frame.states + column, &shared.state, sizeof(kry_state));
+    }
+
+    KRY_MEMBER double total(int k) const
+    {
+        double sum = 0;
+        for (int warp = 0; warp < blockDim.x / KRY_WARP; warp++)
+            sum += shared.sums[k][warp];
+        return sum;
+    }
+};
+
+} // namespace krylith::KRY_NAMESPACE

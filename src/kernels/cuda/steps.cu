@@ -1,0 +1,87 @@
+// The solvers' kernels, compiled once for each KRY_TYPE into the table that KRY_TABLE fills.
+#include "kernels/cuda/many_columns.cuh"
+#include "kernels/cuda/resident.cuh"
+#include "kernels/cuda/vector.cuh"
+
+#define KRY_DEFINE(name, threads, blocks, ...)                                                     \
+    KRY_KERNEL(name, threads, blocks, kry_launch)                                                  \
+    {                                                                                              \
+        __VA_ARGS__(a);                                                                            \
+    }
+
+#define KRY_DEFINE_RESIDENT(name, first, second, dense)                                            \
+    KRY_KERNEL(name, KRY_RESIDENT_BLOCK(KRY_TYPE), 1, kry_resident)                                \
+    {                                                                                              \
+        resident_block<KRY_STEP_##first, KRY_STEP_##second, dense>(a).run();                       \
+    }
+
+namespace krylith::KRY_NAMESPACE
+{
+
+// Blocks to a multiprocessor, which limits the registers of each.
+#ifndef KRY_X_BLOCKS
+#define KRY_X_BLOCKS 4
+#endif
+constexpr int BLOCKS = sizeof(scalar) == 16 ? 2 : 4;
+constexpr int SPARSE_BLOCKS = sizeof(scalar) == 16 ? 2 : KRY_X_BLOCKS;
+constexpr int LONG_ROW = KRY_ONE_PASS_BYTES / sizeof(scalar);
+
+// clang-format off
+KRY_DEFINE(sparse_bidiagonal_u, KRY_BLOCK, SPARSE_BLOCKS, sparse_step<KRY_STEP_bidiagonal_u>)
+KRY_DEFINE(sparse_bidiagonal_v, KRY_BLOCK, SPARSE_BLOCKS, sparse_step<KRY_STEP_bidiagonal_v>)
+KRY_DEFINE(sparse_lanczos_product, KRY_BLOCK, SPARSE_BLOCKS, sparse_step<KRY_STEP_lanczos_product>)
+KRY_DEFINE(sparse_check, KRY_BLOCK, 2, sparse_step<ANY_STEP>)
+KRY_DEFINE(sparse_panel_product, KRY_BLOCK, SPARSE_BLOCKS, sparse_parts<true>)
+KRY_DEFINE(sparse_panel_check, KRY_BLOCK, 2, sparse_parts<false>)
+
+KRY_DEFINE(vector_bidiagonal_u, KRY_BLOCK, BLOCKS, vector_step<KRY_STEP_bidiagonal_u>)
+KRY_DEFINE(vector_bidiagonal_v, KRY_BLOCK, BLOCKS, vector_step<KRY_STEP_bidiagonal_v>)
+KRY_DEFINE(vector_lanczos_product, KRY_BLOCK, BLOCKS, vector_step<KRY_STEP_lanczos_product>)
+KRY_DEFINE(vector_lanczos_update, KRY_BLOCK, BLOCKS, vector_step<KRY_STEP_lanczos_update>)
+KRY_DEFINE(vector_start_or_check, KRY_BLOCK, 2, vector_step<ANY_STEP>)
+
+KRY_DEFINE(dense_product, KRY_BLOCK, BLOCKS, dense_parts<true>)
+KRY_DEFINE(dense_check, KRY_BLOCK, 2, dense_parts<false>)
+KRY_DEFINE(dense_one_pass_u, KRY_ONE_PASS_BLOCK, 1, dense_one_pass<KRY_STEP_bidiagonal_u, LONG_ROW>)
+KRY_DEFINE(dense_one_pass_v, KRY_ONE_PASS_BLOCK, 1, dense_one_pass<KRY_STEP_bidiagonal_v, LONG_ROW>)
+KRY_DEFINE(thin_one_pass_u, KRY_BLOCK, 3, dense_one_pass<KRY_STEP_bidiagonal_u, LONG_ROW / 2>)
+KRY_DEFINE(thin_one_pass_v, KRY_BLOCK, 3, dense_one_pass<KRY_STEP_bidiagonal_v, LONG_ROW / 2>)
+
+KRY_DEFINE_RESIDENT(resident_sparse_least_squares, bidiagonal_u, bidiagonal_v, false)
+KRY_DEFINE_RESIDENT(resident_dense_least_squares, bidiagonal_u, bidiagonal_v, true)
+KRY_DEFINE_RESIDENT(resident_sparse_minres, lanczos_product, lanczos_update, false)
+KRY_DEFINE_RESIDENT(resident_dense_minres, lanczos_product, lanczos_update, true)
+// clang-format on
+
+} // namespace krylith::KRY_NAMESPACE
+
+void KRY_TABLE(kry_kernels *kernels)
+{
+    using namespace krylith::KRY_NAMESPACE;
+    const auto address = [](auto *kernel) { return reinterpret_cast<const void *>(kernel); };
+    *kernels = {};
+    kernels->sparse[KRY_STEP_bidiagonal_u] = address(sparse_bidiagonal_u);
+    kernels->sparse[KRY_STEP_bidiagonal_v] = address(sparse_bidiagonal_v);
+    kernels->sparse[KRY_STEP_lanczos_product] = address(sparse_lanczos_product);
+    kernels->sparse[ANY_STEP] = address(sparse_check);
+    kernels->vector[KRY_STEP_bidiagonal_u] = address(vector_bidiagonal_u);
+    kernels->vector[KRY_STEP_bidiagonal_v] = address(vector_bidiagonal_v);
+    kernels->vector[KRY_STEP_lanczos_product] = address(vector_lanczos_product);
+    kernels->vector[KRY_STEP_lanczos_update] = address(vector_lanczos_update);
+    kernels->vector[ANY_STEP] = address(vector_start_or_check);
+    kernels->panels[0] = address(sparse_panel_product);
+    kernels->panels[1] = address(sparse_panel_check);
+    kernels->dense[0] = address(dense_product);
+    kernels->dense[1] = address(dense_check);
+    kernels->symmetric = address(dense_symmetric_product);
+    kernels->interleave = address(interleave_columns);
+    kernels->many_columns = address(sparse_product_of_many_columns);
+    kernels->one_pass[KRYLITH_FORWARD][0] = address(dense_one_pass_u);
+    kernels->one_pass[KRYLITH_ADJOINT][0] = address(dense_one_pass_v);
+    kernels->one_pass[KRYLITH_FORWARD][1] = address(thin_one_pass_u);
+    kernels->one_pass[KRYLITH_ADJOINT][1] = address(thin_one_pass_v);
+    kernels->resident[0][0] = address(resident_sparse_least_squares);
+    kernels->resident[0][1] = address(resident_dense_least_squares);
+    kernels->resident[1][0] = address(resident_sparse_minres);
+    kernels->resident[1][1] = address(resident_dense_minres);
+}

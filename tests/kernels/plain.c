@@ -1,0 +1,158 @@
+#include "plain.h"
+
+#include <stdlib.h>
+
+#include "solvers/advance.h"
+
+static double square(number a)
+{
+    return creal(a) * creal(a) + cimag(a) * cimag(a);
+}
+
+/* The step's product with the scaled matrix. */
+static void multiply(const plain_column *c, kry_step step, number *t)
+{
+    const kry_step_info info = kry_describe(step);
+    const plain_matrix *a = c->matrix;
+    const int z = c->z == KRY_Q ? KRY_Q + c->state.weights.flip : c->z;
+    const number *x = c->vector[info.source == KRY_Z ? z : info.source];
+    const bool adjoint = info.operation == KRYLITH_ADJOINT;
+    for (int64_t k = 0; k < a->count && info.term != KRY_TERM_NONE; k++) {
+        const int i = adjoint ? a->column[k] : a->row[k];
+        const int j = adjoint ? a->row[k] : a->column[k];
+        const number entry = c->state.weights.gain * (adjoint ? conj(a->value[k]) : a->value[k]);
+        if (info.term == KRY_TERM_SQUARES)
+            t[i] += square(entry);
+        else if (info.term == KRY_TERM_DIAGONAL)
+            t[i] += i == j ? entry : 0;
+        else
+            t[i] += entry * x[j];
+    }
+}
+
+static void least_squares_row(plain_column *c, kry_step step, int i, number t, long double *sums)
+{
+    const kry_weights *w = &c->state.weights;
+    number *const *v = c->vector;
+    const double d = c->scaled && step == KRY_STEP_bidiagonal_v ? creal(v[KRY_SCALING][i]) : 1;
+    switch (step) {
+    case KRY_STEP_bidiagonal_u:
+        v[KRY_U][i] = w->z_unit * t - w->u_old * v[KRY_U][i];
+        sums[0] += square(v[KRY_U][i]);
+        break;
+    case KRY_STEP_bidiagonal_v:
+        v[KRY_HBAR][i] = v[KRY_H][i] - w->hbar_old * v[KRY_HBAR][i];
+        v[KRY_X][i] += w->x_step * v[KRY_HBAR][i];
+        v[KRY_H][i] = w->z_unit * d * v[KRY_V][i] - w->h_old * v[KRY_H][i];
+        v[KRY_V][i] = w->v_unit * d * (t + w->tail * w->offset * v[KRY_TAIL][i]) - w->v_old * v[KRY_V][i];
+        v[c->z][i] = d * v[KRY_V][i];
+        sums[0] += square(v[KRY_V][i]);
+        sums[1] += square(v[KRY_X][i]);
+        break;
+    case KRY_STEP_damped_residual:
+        v[KRY_U][i] = v[KRY_B][i] - t;
+        sums[0] += square(v[KRY_U][i]);
+        sums[1] += square(v[KRY_B][i]);
+        break;
+    case KRY_STEP_gradient:
+        sums[0] += square(t + w->tail * w->offset * v[KRY_TAIL][i]);
+        break;
+    case KRY_STEP_line_norms:
+        sums[0] += creal(t) + w->offset * w->offset;
+        if (c->scaled)
+            v[KRY_SCALING][i] = 1 / sqrt(creal(t) + w->offset * w->offset);
+        break;
+    default:
+        v[step == KRY_STEP_forward_product ? KRY_U : KRY_V][i] = t / w->gain;
+        sums[0] += square(t);
+    }
+}
+
+static void damping_row(plain_column *c, kry_step step, int j, long double *sums)
+{
+    const kry_weights *w = &c->state.weights;
+    number *tail = &c->vector[KRY_TAIL][j];
+    if (step == KRY_STEP_bidiagonal_u && w->tail) {
+        *tail = w->z_unit * w->offset * c->vector[c->z][j] - w->u_old * *tail;
+        sums[0] += square(*tail);
+    } else if (step == KRY_STEP_damped_residual) {
+        *tail = w->offset * (c->vector[KRY_ANCHOR][j] - c->vector[KRY_X][j]);
+        sums[2] += square(c->vector[KRY_X][j]);
+        sums[3] += square(*tail);
+    }
+}
+
+static void minres_row(plain_column *c, kry_step step, int i, number t, long double *sums)
+{
+    const kry_weights *w = &c->state.weights;
+    number *const *v = c->vector;
+    const double d = c->scaled ? creal(v[KRY_SCALING][i]) : 1;
+    const number q = v[KRY_Q + w->flip][i];
+    const number z = c->z == KRY_Z ? v[KRY_Z][i] : q;
+    number *other_q = &v[KRY_Q + 1 - w->flip][i];
+    number *other_w = &v[KRY_W + 1 - w->flip][i];
+    switch (step) {
+    case KRY_STEP_lanczos_product:
+        *other_q = w->z_unit * (t - w->offset * z) - w->q_previous * *other_q;
+        sums[0] += creal(conj(z) * *other_q);
+        break;
+    case KRY_STEP_lanczos_update:
+        if (w->keep)
+            v[KRY_KEPT][i] = v[KRY_DX][i];
+        v[KRY_DX][i] += w->x_step * v[KRY_W + w->flip][i];
+        *other_w = w->z_unit * d * q - w->w_near * v[KRY_W + w->flip][i] - w->w_far * *other_w;
+        *other_q -= w->q_current * q;
+        if (c->z == KRY_Z)
+            v[KRY_Z][i] = d * *other_q;
+        sums[0] += d * square(*other_q);
+        sums[1] += square(v[KRY_DX][i]);
+        sums[2] += square(*other_q);
+        break;
+    case KRY_STEP_lanczos_start:
+        v[KRY_BASE][i] = v[KRY_X][i];
+        v[KRY_Q + 1][i] = v[KRY_W][i] = v[KRY_W + 1][i] = v[KRY_DX][i] = 0;
+        if (c->z == KRY_Z)
+            v[KRY_Z][i] = d * v[KRY_Q][i];
+        sums[0] += d * square(v[KRY_Q][i]);
+        sums[1] += square(v[KRY_Q][i]);
+        break;
+    case KRY_STEP_pick_solution:
+        v[KRY_X][i] = v[KRY_BASE][i] + v[w->pick == KRY_PICK_KEPT ? KRY_KEPT : KRY_DX][i];
+        break;
+    case KRY_STEP_project_rhs:
+        v[KRY_B][i] -= v[KRY_Q][i];
+        v[KRY_X][i] = 0;
+        break;
+    case KRY_STEP_shifted_residual:
+        v[KRY_Q][i] = v[KRY_B][i] - t + w->offset * v[KRY_X][i];
+        sums[0] += square(v[KRY_Q][i]);
+        sums[1] += square(v[KRY_B][i]);
+        sums[2] += square(v[KRY_X][i]);
+        break;
+    case KRY_STEP_shifted_normal:
+        sums[0] += square(t - w->offset * v[KRY_Q][i]);
+        break;
+    default:
+        v[KRY_SCALING][i] = 1 / fabs(creal(t) - w->offset);
+    }
+}
+
+void plain_step(plain_column *column, kry_step step)
+{
+    const plain_matrix *a = column->matrix;
+    const int rows = kry_describe(step).operation == KRYLITH_FORWARD ? a->rows : a->columns;
+    long double sums[KRY_MAX_SUMS] = {0}; /* one long sum in double would round too much */
+    if (column->state.halt != KRY_RUNNING)
+        return;
+    number *t = calloc((size_t)rows + 1, sizeof *t);
+    if (!t)
+        abort();
+    multiply(column, step, t);
+    for (int i = 0; i < rows; i++)
+        (column->state.method == KRYLITH_MINRES ? minres_row : least_squares_row)(column, step, i, t[i], sums);
+    for (int j = 0; j < a->columns; j++)
+        damping_row(column, step, j, sums);
+    free(t);
+    const double rounded[KRY_MAX_SUMS] = {sums[0], sums[1], sums[2], sums[3]};
+    kry_advance(step, &column->state, rounded);
+}

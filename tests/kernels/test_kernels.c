@@ -1,0 +1,212 @@
+/* Each kernel against a plain loop, at sizes on both sides of every warp, block and tile boundary:
+ *
+ *     test_kernels cpu|cuda [EVERY]
+ *
+ * runs every trial, or only one in EVERY. Exit status 77 says that there is no GPU. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "trial.h"
+
+#include <cmocka.h>
+
+#define COUNT(array) ((int)(sizeof(array) / sizeof *(array)))
+
+static krylith_backend backend;
+static long every = 1;
+
+/* `length` gives the entries of a row of a sparse matrix; without it the matrix is dense. */
+typedef struct family {
+    int rows, columns;
+    int (*length)(int row, int size);
+    int size;
+    int stride; /* between the columns of a row */
+    bool hermitian;
+} family;
+
+static void add_entry(plain_matrix *a, int row, int column, number value)
+{
+    a->row[a->count] = row;
+    a->column[a->count] = column;
+    a->value[a->count++] = value;
+}
+
+static int length_of(const family *f, int row)
+{
+    return f->length ? KRY_MIN(f->length(row, f->size), f->columns / f->stride) : f->columns;
+}
+
+static plain_matrix generate(const family *f, krylith_type type)
+{
+    size_t room = 1;
+    for (int i = 0; i < f->rows; i++)
+        room += 2 * (size_t)length_of(f, i);
+    plain_matrix a = {f->rows, f->columns, 0, malloc(room * sizeof *a.row),
+                      malloc(room * sizeof *a.column), malloc(room * sizeof *a.value)};
+    if (!a.row || !a.column || !a.value)
+        abort();
+    for (int i = 0; i < f->rows; i++) {
+        for (int k = 0; k < length_of(f, i); k++) {
+            /* A stride of 1 gives bands, and a larger one columns that wander. */
+            const int wander = (int)((draw() + 1) / 2 * f->stride);
+            const int j = (i + k * f->stride + wander) % f->columns;
+            const number value = draw_number(type);
+            if (!f->hermitian || j < i)
+                add_entry(&a, i, j, value);
+            if (f->hermitian && j <= i)
+                add_entry(&a, j, i, j == i ? creal(value) : conj(value));
+        }
+    }
+    return a;
+}
+
+/* One matrix in every type under each tuning; the other settings take turns. */
+static int try_family(const family *f, const char *const *tunings, krylith_order order,
+                      krylith_triangle triangle)
+{
+    static long trials;
+    int faults = 0;
+    for (krylith_type type = KRYLITH_FLOAT; type <= KRYLITH_COMPLEX_DOUBLE; type++) {
+        const plain_matrix a = generate(f, type);
+        for (const char *const *tuning = tunings; *tuning; tuning++) {
+            const int many = f->rows + f->columns > 2000 ? 5 : 2 * 128 / (int)KRY_SIZE_OF(type) - 1;
+            const bool several = draw() > 0.4 && a.count < 200000;
+            const trial settings = {.backend = backend,
+                                    .tuning = *tuning,
+                                    .type = type,
+                                    .method = f->hermitian ? KRYLITH_MINRES : KRYLITH_LSMR,
+                                    .columns = strstr(*tuning, "wide=1") ? many : several ? 3 : 1,
+                                    .scaled = draw() > 0,
+                                    .dense = !f->length,
+                                    .order = order,
+                                    .triangle = triangle};
+            if (++trials % every == 0)
+                faults += run_trial(&settings, &a);
+            if (backend == KRYLITH_BACKEND_CPU)
+                break;
+        }
+        free(a.row);
+        free(a.column);
+        free(a.value);
+    }
+    return faults;
+}
+
+static int try_sparse(family f)
+{
+    static const char *const tunings[] = {"path=stepwise",
+                                          "path=stepwise,depth=1,slices=3",
+                                          "path=stepwise,depth=32,panels=3",
+                                          "path=stepwise,depth=2,wide=1",
+                                          "path=resident,team=1",
+                                          "path=resident,team=3,depth=1",
+                                          "path=resident,team=11,depth=3",
+                                          NULL};
+    return try_family(&f, tunings, KRYLITH_ROW_MAJOR, KRYLITH_FULL);
+}
+
+static int try_dense(int rows, int columns, bool hermitian, krylith_triangle triangle)
+{
+    static const char *const tunings[] = {"path=stepwise", "path=resident,team=1",
+                                          "path=resident,team=5", "path=resident,team=9", NULL};
+    const family f = {rows, columns, NULL, 0, 1, hermitian};
+    return try_family(&f, tunings, KRYLITH_ROW_MAJOR, triangle) +
+           try_family(&f, tunings, KRYLITH_COLUMN_MAJOR, triangle);
+}
+
+static int even(int row, int size)
+{
+    (void)row;
+    return size;
+}
+
+static int ragged(int row, int size)
+{
+    return row * 7 % (size + 1);
+}
+
+static int one_long(int row, int size)
+{
+    return row == 2 || row == 3 ? size : row % 3;
+}
+
+static void numbers_of_rows(void **state)
+{
+    const int sizes[] = {1, 31, 32, 33, 127, 128, 129, 255, 256, 257, 511, 513, 1023, 1025, 2731, 4097};
+    (void)state;
+    for (int k = 0; k < COUNT(sizes); k++) {
+        assert_int_equal(try_sparse((family){sizes[k], sizes[(k + 5) % COUNT(sizes)], even, 3, 1, false}), 0);
+        assert_int_equal(try_sparse((family){sizes[k], sizes[k], ragged, 9, KRY_MAX(sizes[k] / 9, 1), true}), 0);
+    }
+}
+
+static void lengths_of_rows(void **state)
+{
+    const int lengths[] = {0, 1, 2, 4, 5, 8, 9, 31, 32, 33, 64, 65, 255, 256, 257, 1023, 1024, 1025, 4200};
+    (void)state;
+    for (int k = 0; k < COUNT(lengths); k++) {
+        const int columns = 2 * lengths[k] + 7;
+        assert_int_equal(try_sparse((family){37, columns, k % 2 ? even : ragged, lengths[k], 2, false}), 0);
+        assert_int_equal(try_sparse((family){70, columns, one_long, lengths[k], 1, false}), 0);
+    }
+}
+
+static void widths_of_offsets(void **state)
+{
+    (void)state;
+    for (int stride = 32700; stride <= 32800; stride += 100)
+        assert_int_equal(try_sparse((family){40, 2 * stride + 80, ragged, 2, stride, false}), 0);
+    assert_int_equal(try_sparse((family){64, 70000, even, 1, 70000, false}), 0);
+}
+
+static void dense_shapes(void **state)
+{
+    const int lines[] = {1, 3, 4, 5, 8, 9, 16, 17, 31, 32, 33, 64, 65, 127, 129, 256, 257, 512, 513};
+    (void)state;
+    for (int k = 0; k < COUNT(lines); k++) {
+        assert_int_equal(try_dense(k % 2 ? 255 : 515, lines[k], false, KRYLITH_FULL), 0);
+        assert_int_equal(try_dense(lines[k], k % 2 ? 257 : 63, false, KRYLITH_FULL), 0);
+    }
+    assert_int_equal(try_dense(3, 20000, false, KRYLITH_FULL), 0);
+    assert_int_equal(try_dense(257, 4096, false, KRYLITH_FULL), 0);
+    assert_int_equal(try_dense(257, 4097, false, KRYLITH_FULL), 0);
+}
+
+static void symmetric_tiles(void **state)
+{
+    const int orders[] = {1, 2, 31, 33, 127, 128, 129, 255, 256, 257, 511, 513, 770};
+    (void)state;
+    for (int k = 0; k < COUNT(orders); k++) {
+        assert_int_equal(try_dense(orders[k], orders[k], true, (krylith_triangle)(k % 3)), 0);
+        assert_int_equal(try_dense(orders[k], orders[k], true, (krylith_triangle)((k + 1) % 3)), 0);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(numbers_of_rows),   cmocka_unit_test(lengths_of_rows),
+        cmocka_unit_test(widths_of_offsets), cmocka_unit_test(dense_shapes),
+        cmocka_unit_test(symmetric_tiles),
+    };
+    if (argc > 2)
+        every = strtol(argv[2], NULL, 10);
+    if (argc < 2 || every < 1) {
+        fputs("usage: test_kernels cpu|cuda [EVERY]\n", stderr);
+        return 2;
+    }
+    backend = strcmp(argv[1], "cuda") == 0 ? KRYLITH_BACKEND_CUDA : KRYLITH_BACKEND_CPU;
+
+    const krylith_context_options options = {.size = sizeof options, .backend = backend};
+    krylith_context *context;
+    krylith_error error;
+    const krylith_status status = krylith_context_create(&options, &context, &error);
+    if (status != KRYLITH_OK) {
+        fprintf(stderr, "%s\n", error.text);
+        return status == KRYLITH_ERROR_NO_DEVICE ? 77 : 1;
+    }
+    krylith_context_destroy(context);
+    return cmocka_run_group_tests(tests, NULL, NULL) != 0;
+}

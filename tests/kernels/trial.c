@@ -1,0 +1,275 @@
+#include "trial.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "solvers/bidiagonal.h"
+#include "solvers/minres.h"
+#include "solvers/work.h"
+
+enum { PASSES = 2, WHOLE_PASSES = KRY_STEP_COUNT };
+
+typedef struct bench {
+    const trial *settings;
+    const plain_matrix *matrix;
+    krylith_context *context;
+    kry_work work;
+    plain_column *columns;
+    void *host; /* one vector of the workspace */
+} bench;
+
+double draw(void)
+{
+    static uint64_t state = 1;
+    state = state * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
+    return (double)(state >> 44) / (1 << 19) - 1;
+}
+
+number draw_number(krylith_type type)
+{
+    const double re = draw();
+    return KRY_IS_COMPLEX(type) ? re + I * draw() : re;
+}
+
+static void *allocate(int64_t count, size_t size)
+{
+    void *memory = calloc((size_t)count + 1, size);
+    if (!memory)
+        abort();
+    return memory;
+}
+
+static void must(const bench *b, krylith_status status)
+{
+    if (status == KRYLITH_OK)
+        return;
+    fprintf(stderr, "%s: %s\n", krylith_status_name(status), krylith_context_error(b->context));
+    abort();
+}
+
+static krylith_matrix *create_matrix(const bench *b)
+{
+    const trial *s = b->settings;
+    const plain_matrix *a = b->matrix;
+    const bool by_rows = s->order == KRYLITH_ROW_MAJOR;
+    void *values = allocate(a->count, sizeof(number));
+    for (int64_t k = 0; k < a->count; k++) {
+        const int64_t i = a->row[k];
+        const int64_t j = a->column[k];
+        const bool unread = i != j && s->triangle == (j > i ? KRYLITH_LOWER : KRYLITH_UPPER);
+        const kry_number value = {unread ? NAN : creal(a->value[k]), cimag(a->value[k])};
+        kry_write(s->type, values, !s->dense ? k : by_rows ? i * a->columns + j : j * a->rows + i, value);
+    }
+    const krylith_matrix_desc desc = {.size = sizeof desc,
+                                      .format = s->dense ? KRYLITH_DENSE : KRYLITH_COO,
+                                      .type = s->type,
+                                      .rows = a->rows,
+                                      .columns = a->columns,
+                                      .entries = a->count,
+                                      .row_indices = a->row,
+                                      .column_indices = a->column,
+                                      .values = values,
+                                      .order = s->order,
+                                      .ownership = KRYLITH_COPY,
+                                      .triangle = s->triangle};
+    krylith_matrix *matrix;
+    must(b, krylith_matrix_create(b->context, &desc, &matrix));
+    free(values);
+    return matrix;
+}
+
+static void draw_state(const bench *b, int c, kry_state *state)
+{
+    const bool minres = b->settings->method == KRYLITH_MINRES;
+    *state = (kry_state){.method = b->settings->method,
+                         .alpha = 1,
+                         .beta = 1,
+                         .z_gain = 1,
+                         .tests = {.limit = INT64_MAX, .pause_at = INT64_MAX}};
+    if (minres)
+        kry_minres_restart(state, 1, 1);
+    else
+        kry_lsmr_begin(state);
+    state->phase = KRY_PHASE_STEADY;
+    state->alpha_inverse = state->beta_inverse = 1;
+    state->halt = c == 1 ? KRY_HALT_IDLE : KRY_RUNNING;
+    state->weights = (kry_weights){0.25, 0.75, 0.5, 0.375, 0.625, 1.25, 0.875, 0.125, 1.5, 0.3125,
+                                   0.4375, 0.5625, 0.6875, .tail = !minres && b->settings->scaled,
+                                   .flip = minres && draw() > 0, .keep = draw() > 0, .pick = draw() > 0};
+}
+
+static bool is_compared(const bench *b, int place)
+{
+    const bool alias = b->settings->method == KRYLITH_MINRES && place == KRY_X;
+    return !alias && place != KRY_DIAGONAL && place != KRY_BEST;
+}
+
+static size_t bytes_of(const bench *b, const kry_block *block)
+{
+    return (size_t)(b->settings->columns * block->column_stride * KRY_SIZE_OF(block->type));
+}
+
+/* Gives both sides the same fresh vectors and states. */
+static void deal(bench *b)
+{
+    kry_work *work = &b->work;
+    kry_frame *frame = &work->frame;
+    const trial *s = b->settings;
+    kry_work_reset(work, s->columns);
+    frame->vector[KRY_DIAGONAL] = NULL;
+    frame->has_scaling = frame->builds_scaling = s->scaled;
+    frame->z = s->scaled ? KRY_Z : s->method == KRYLITH_MINRES ? KRY_Q : KRY_V;
+    for (int c = 0; c < s->columns; c++) {
+        draw_state(b, c, &work->states[c]);
+        b->columns[c].state = work->states[c];
+        b->columns[c].z = frame->z;
+    }
+    must(b, kry_send_states(work));
+
+    for (int place = 0; place < KRY_VECTOR_COUNT; place++) {
+        const kry_block block = kry_block_of(work, place);
+        for (int c = 0; c < s->columns && is_compared(b, place); c++) {
+            number *const *vector = b->columns[c].vector;
+            for (int i = 0; i < frame->length[kry_side(place)]; i++) {
+                const number value = place == KRY_SCALING ? 1 + draw() / 2 : draw_number(s->type);
+                vector[place][i] = value;
+                kry_write(block.type, b->host, kry_block_at(&block, i, c),
+                          (kry_number){creal(value), cimag(value)});
+            }
+        }
+        if (is_compared(b, place))
+            must(b, kry_copy_bytes(b->context, block.data, b->host, bytes_of(b, &block)));
+        must(b, b->context->backend->wait(b->context));
+    }
+}
+
+static int differs(const bench *b, int step, const char *what, int which, double error, double size)
+{
+    const trial *s = b->settings;
+    const double roundings = step == WHOLE_PASSES ? 2000 : 100;
+    if (error <= roundings * KRY_EPSILON_OF(s->type) * size)
+        return 0;
+    fprintf(stderr,
+            "step %d, %s %d: error %g beside %g (%d x %d, %lld entries, \"%s\", type %d, %d columns, "
+            "scaled %d, dense %d, order %d, triangle %d)\n",
+            step, what, which, error, size, b->matrix->rows, b->matrix->columns,
+            (long long)b->matrix->count, s->tuning, s->type, s->columns, s->scaled, s->dense,
+            s->order, s->triangle);
+    return 1;
+}
+
+static int compare_states(bench *b, int step)
+{
+    int faults = 0;
+    must(b, kry_fetch_states(&b->work));
+    for (int c = 0; c < b->settings->columns; c++) {
+        const kry_state *got = &b->work.states[c];
+        const kry_state *want = &b->columns[c].state;
+#define BOTH(field) {(double)got->field, (double)want->field}
+        const double pairs[][2] = {BOTH(alpha),          BOTH(beta),           BOTH(iteration),
+                                   BOTH(halt),           BOTH(squares.r),      BOTH(squares.b),
+                                   BOTH(squares.x),      BOTH(squares.tail),   BOTH(squares.normal),
+                                   BOTH(squares.matrix), BOTH(squares.q),      BOTH(squares.qz)};
+        for (int k = 0; k < (int)(sizeof pairs / sizeof *pairs); k++) {
+            /* MINRES's alpha is a sum with cancellation. */
+            const double size = 1 + fabs(pairs[k][1]) + (k == 0 ? sqrt((double)b->matrix->count) : 0);
+            faults += differs(b, step, "scalar", k, fabs(pairs[k][0] - pairs[k][1]), size);
+        }
+    }
+    return faults;
+}
+
+static int compare_vectors(bench *b, int step)
+{
+    int faults = 0;
+    for (int place = 0; place < KRY_VECTOR_COUNT; place++) {
+        const kry_block block = kry_block_of(&b->work, place);
+        double error = 0;
+        double size = 1;
+        if (!is_compared(b, place))
+            continue;
+        must(b, kry_fetch_bytes(b->context, b->host, block.data, bytes_of(b, &block)));
+        for (int c = 0; c < b->settings->columns; c++) {
+            for (int i = 0; i < b->work.frame.length[kry_side(place)]; i++) {
+                const kry_number got = kry_read(block.type, b->host, kry_block_at(&block, i, c));
+                const number want = b->columns[c].vector[place][i];
+                const double gap = fabs(got.re - creal(want)) + fabs(got.im - cimag(want));
+                error = isnan(gap) ? INFINITY : fmax(error, gap);
+                size = fmax(size, fabs(creal(want)) + fabs(cimag(want)));
+            }
+        }
+        faults += differs(b, step, "vector", place, error, size);
+    }
+    return faults;
+}
+
+static int try_step(bench *b, int step)
+{
+    kry_work *work = &b->work;
+    if (step == KRY_STEP_invert_diagonal && !b->settings->scaled)
+        return 0;
+    deal(b);
+    must(b, step == WHOLE_PASSES ? b->context->backend->iterate(work, PASSES) : kry_do(work, step));
+    for (int c = 0; c < b->settings->columns; c++)
+        for (int k = 0; k < (step == WHOLE_PASSES ? 2 * PASSES : 1); k++)
+            plain_step(&b->columns[c], step == WHOLE_PASSES ? work->pass[k % 2] : (kry_step)step);
+    return compare_states(b, step) + compare_vectors(b, step);
+}
+
+static int try_steps(bench *b)
+{
+    static const int of_least_squares[] = {
+        KRY_STEP_bidiagonal_u, KRY_STEP_bidiagonal_v,    KRY_STEP_damped_residual, KRY_STEP_gradient,
+        KRY_STEP_line_norms,   KRY_STEP_forward_product, KRY_STEP_adjoint_product, WHOLE_PASSES, -1};
+    static const int of_minres[] = {
+        KRY_STEP_lanczos_product, KRY_STEP_lanczos_update,  KRY_STEP_lanczos_start,
+        KRY_STEP_pick_solution,   KRY_STEP_project_rhs,     KRY_STEP_shifted_residual,
+        KRY_STEP_shifted_normal,  KRY_STEP_invert_diagonal, WHOLE_PASSES, -1};
+    /* Only whole passes run in the resident kernel. */
+    if (strstr(b->settings->tuning, "resident"))
+        return try_step(b, WHOLE_PASSES);
+    int faults = 0;
+    for (const int *step = b->settings->method == KRYLITH_MINRES ? of_minres : of_least_squares; *step >= 0; step++)
+        faults += try_step(b, *step);
+    return faults;
+}
+
+int run_trial(const trial *settings, const plain_matrix *matrix)
+{
+    const int64_t longest = KRY_MAX(matrix->rows, matrix->columns) + 32;
+    const krylith_context_options options = {
+        .size = sizeof options, .backend = settings->backend, .tuning = settings->tuning};
+    bench b = {.settings = settings,
+               .matrix = matrix,
+               .columns = allocate(settings->columns, sizeof *b.columns),
+               .host = allocate(settings->columns * longest, sizeof(number))};
+    number *vectors = allocate(longest * KRY_VECTOR_COUNT * settings->columns, sizeof *vectors);
+    for (int c = 0; c < settings->columns; c++) {
+        b.columns[c] = (plain_column){.matrix = matrix, .scaled = settings->scaled};
+        for (int place = 0; place < KRY_VECTOR_COUNT; place++)
+            b.columns[c].vector[place] = vectors + (c * KRY_VECTOR_COUNT + place) * longest;
+        if (settings->method == KRYLITH_MINRES)
+            b.columns[c].vector[KRY_X] = b.columns[c].vector[KRY_W];
+    }
+
+    /* One context serves all trials, as making one takes longer than a trial. */
+    static krylith_context *context;
+    if (!context)
+        must(&b, krylith_context_create(&options, &context, NULL));
+    b.context = context;
+    context->tuning = (kry_tuning){0};
+    must(&b, kry_parse_tuning(settings->tuning, &context->tuning, &context->error));
+
+    krylith_matrix *stored = create_matrix(&b);
+    must(&b, kry_enter(context, "trial"));
+    must(&b, kry_work_open(&b.work, stored, settings->method, KRY_NEED_FORWARD | KRY_NEED_ADJOINT,
+                           settings->columns));
+    const int faults = try_steps(&b);
+    kry_work_close(&b.work);
+    kry_leave(context, KRYLITH_OK);
+    krylith_matrix_destroy(stored);
+    free(vectors);
+    free(b.host);
+    free(b.columns);
+    return faults;
+}
