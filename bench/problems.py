@@ -147,11 +147,11 @@ def shared_methods() -> dict[str, str]:
 
 def _read(name: str, path: Path, method: str | None) -> Problem:
     """b is NAME_b.mtx beside the matrix or, without that, A (sin 1, ..., sin n)."""
-    A = scipy.io.mmread(path)
+    A = scipy.io.mmread(path, spmatrix=False)
     A = scipy.sparse.csr_matrix(A) if scipy.sparse.issparse(A) else A
     beside = path.with_name(path.name.replace(".mtx", "_b.mtx"))
     if beside != path and beside.exists():
-        b = scipy.io.mmread(beside)
+        b = scipy.io.mmread(beside, spmatrix=False)
         b = (b.toarray() if scipy.sparse.issparse(b) else b).ravel()
     else:
         b = A @ np.sin(np.arange(1, A.shape[1] + 1))
