@@ -124,7 +124,7 @@ KRY_INLINE void kry_bidiagonal_after_v(kry_state *state, double v_squared, doubl
     else
         kry_lsqr_rotate(state, alpha_old);
     if (state->settled)
-        state->weights.x_step = 0;
+        state->weights.x_step = state->weights.h_old = state->weights.hbar_old = 0;
     if (state->tests.preconditioned)
         kry_bidiagonal_follow_y(&state->gram, &state->weights);
     if (state->iteration >= state->tests.pause_at)

@@ -205,8 +205,10 @@ static krylith_status judge_kept(kry_solve *solve, int64_t c)
             return judge(solve, c);
     } else if (!(current->r < KRY_WORTHWHILE * kept->r)) {
         return accept_minimiser(solve, c);
-    } else if (current->r + rounding(solve, column, current) >= KRY_WORTHWHILE * kept->r) {
-        /* A gain that is within the rounding of x may be luck. */
+    } else if (current->r + rounding(solve, column, current) >=
+               (solve->preconditioned ? 0.1 : KRY_WORTHWHILE) * kept->r) {
+        /* The gain may be luck: it is within the rounding of x, or within the gap between the
+         * weighted residual's minimum and the plain one's. */
         column->has_fallback = true;
         KRY_TRY(kry_copy_columns(solve->work, KRY_BEST, KRY_X, c, 1));
     }

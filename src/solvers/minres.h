@@ -52,6 +52,18 @@ KRY_INLINE void kry_minres_after_product(kry_state *state, double zp)
     state->weights.w_far = m->epsilon * m->gamma_inverse_old;
 }
 
+/* The w are the columns of R^-1 in the Lanczos basis. Follows the inner products of the last two
+ * gamma w, to which each new Lanczos vector is orthogonal. */
+KRY_INLINE void kry_minres_follow_w(kry_minres *m, const kry_weights *weights)
+{
+    const double with_near = weights->w_near * m->near_near + weights->w_far * m->near_far;
+    const double with_far = weights->w_near * m->near_far + weights->w_far * m->far_far;
+    m->far_far = m->near_near;
+    m->near_far = -with_near;
+    m->near_near = 1 + fabs(weights->w_near * with_near + weights->w_far * with_far);
+    m->inverse_squared += m->near_near * m->gamma_inverse * m->gamma_inverse;
+}
+
 /* Where b lies outside the range of A, |A r| / (|A| |r|) bottoms out near sqrt(epsilon), and then x
  * explodes. Such an x is set aside, and true is returned once rounding in x outweighs its residual.
  * The host then decides, on true residuals, whether A is singular or merely ill-conditioned. */
@@ -66,9 +78,8 @@ KRY_INLINE bool kry_minres_watch(kry_state *state, double ratio_squared, double 
         tests->preconditioned ? floor_squared : fmax(m->column_squared, floor_squared);
     const double rounding_squared = tests->epsilon * tests->epsilon * two_norm_squared * x_squared;
     const double residual_squared = state->residual * state->residual;
-    const double kept_squared = m->kept_residual * m->kept_residual;
 
-    if (state->has_kept && rounding_squared >= kept_squared)
+    if (state->has_kept && rounding_squared >= m->kept_residual * m->kept_residual)
         return true;
     if (ratio_squared > 4 * tests->epsilon * norm_squared)
         return false;
@@ -79,10 +90,10 @@ KRY_INLINE bool kry_minres_watch(kry_state *state, double ratio_squared, double 
     const bool modest = x_squared <= 100 * m->kept_x_squared ||
                         two_norm_squared * x_squared <= 1e4 * residual_squared;
     const bool better = fallen || (modest && normal < m->kept_normal);
-    /* The explosion itself lowers phibar, and a preconditioner hides how near it is. */
-    const double margin_squared = tests->preconditioned ? 1e6 : 100;
-    if (!state->has_kept ||
-        (better && margin_squared * rounding_squared <= fmin(residual_squared, kept_squared))) {
+    /* Once T is singular to rounding, phibar falls without any gain in the true residual. */
+    const bool sound =
+        tests->epsilon * tests->epsilon * m->column_squared * m->inverse_squared <= 0.04;
+    if (!state->has_kept || (better && sound)) {
         if (fallen)
             m->kept_x_squared = x_squared;
         m->kept_phibar = m->phibar;
@@ -151,6 +162,7 @@ KRY_INLINE void kry_minres_after_update(kry_state *state, double qz, double q_sq
     m->s = q.s;
     m->gamma_inverse_old = m->gamma_inverse;
     m->gamma_inverse = q.r_inverse;
+    kry_minres_follow_w(m, &state->weights);
     state->condition_high = fmax(state->condition_high, q.r);
     state->condition_low = fmin(state->condition_low, q.r);
     state->exhausted = beta == 0;

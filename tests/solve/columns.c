@@ -153,7 +153,7 @@ static void one_solver_takes_more_and_fewer_columns(struct task task)
 }
 
 const struct test columns_tests[] = {
-    {EACH_TYPE(any_number_of_columns)},
+    {EACH_TYPE(any_number_of_columns), .thorough = true},
     {EACH_TYPE(the_placement_of_blocks_changes_no_bit)},
     {EACH_TASK(each_column_stops_on_its_own), .columns = 5},
     {EACH_TASK(a_column_does_not_depend_on_the_others), .columns = 5},

@@ -212,12 +212,12 @@ static void single_call(krylith_type type)
 }
 
 const struct test compare_tests[] = {
-    {EACH_TYPE(products)},
-    {EACH_TYPE(iterates_minimise_over_the_krylov_space)},
+    {EACH_TYPE(products), .thorough = true},
+    {EACH_TYPE(iterates_minimise_over_the_krylov_space), .thorough = true},
     {EACH_TYPE(lsmr)},
     {EACH_TYPE(lsqr)},
     {EACH_TYPE(minres)},
-    {EACH_TYPE(long_rows_and_columns)},
+    {EACH_TYPE(long_rows_and_columns), .thorough = true},
     {EACH_TYPE(single_call), .slow = true},
     {0},
 };

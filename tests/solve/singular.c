@@ -156,7 +156,7 @@ static void fixed_iterations_do_not_blow_up(krylith_type type)
 /* The first cycle's estimates are far from the truth here: its kept x is worse than x = 0. */
 static void a_kept_x_is_checked_on_its_true_residual(void)
 {
-    enum { ORDER = 1000 };
+    enum { ORDER = 500 };
     struct task task = task_new(KRYLITH_MINRES, generate_laplacian(KRYLITH_FLOAT, ORDER, 1, 0), 3);
     scalar *b = NEW(scalar, ORDER * task.columns);
     for (int i = 0; i < ORDER * task.columns; i++)

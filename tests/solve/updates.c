@@ -173,6 +173,10 @@ static void a_loop_allocates_nothing(krylith_type type)
         krylith_matrix *matrix = open_matrix(harness.context, describe(task.a, task.layout));
         krylith_solver *solver = open_solver(harness.context, matrix, task.method);
         task.x0 = solve_with(harness.context, solver, &task).x;
+        /* The first values from the host may need a buffer on the GPU. */
+        struct layout on_host = task.layout;
+        on_host.place.memory = KRYLITH_HOST;
+        OK(krylith_matrix_update(matrix, describe(task.a, on_host).values, KRYLITH_HOST));
         int64_t allocations = context_info(harness.context).allocations;
         for (int round = 0; round < 3; round++) {
             task.a = changed(task.a, 0);

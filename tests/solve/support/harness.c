@@ -186,7 +186,7 @@ static bool applies(const struct test *test, krylith_type type, int position)
         return false;
     if (test->once)
         return type == KRYLITH_FLOAT;
-    return !harness.quick || type == TYPES[position % COUNT(TYPES)];
+    return !harness.quick || test->thorough || type == TYPES[position % COUNT(TYPES)];
 }
 
 int run_group(const char *group, const struct test *tests)

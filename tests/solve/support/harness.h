@@ -18,6 +18,7 @@ struct test {
     void (*easy)(struct task task);   /* the same, through for_each_easy_task */
     int columns;                      /* of an easy task; 0 for one */
     krylith_backend only;             /* AUTO for both back ends */
+    bool thorough;                    /* takes all four types even in a quick run */
     bool slow;                        /* left out of a quick run */
 };
 #define ONCE(function) .name = #function, .once = (function)
