@@ -230,7 +230,8 @@ KRYLITH_API krylith_status krylith_matrix_create(krylith_context *context,
                                                  krylith_matrix **matrix);
 KRYLITH_API krylith_status krylith_matrix_destroy(krylith_matrix *matrix);
 /* Takes new values, laid out as at creation; the matrix's solvers follow. A borrowed dense matrix
- * borrows `values`, which may be the same array, changed in place. */
+ * borrows `values`, which may be the same array, changed in place. This allocates nothing, except
+ * once if a matrix made from device arrays is updated from the host. */
 KRYLITH_API krylith_status krylith_matrix_update(krylith_matrix *matrix, const void *values,
                                                  krylith_memory memory);
 /* y = A x or y = A^H x. */

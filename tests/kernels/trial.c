@@ -22,13 +22,14 @@ double draw(void)
 {
     static uint64_t state = 1;
     state = state * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
-    return (double)(state >> 44) / (1 << 19) - 1;
+    return ldexp((double)(state >> 11), -52) - 1;
 }
 
 number draw_number(krylith_type type)
 {
     const double re = draw();
-    return KRY_IS_COMPLEX(type) ? re + I * draw() : re;
+    const number value = KRY_IS_COMPLEX(type) ? re + I * draw() : re;
+    return KRY_IS_SINGLE(type) ? (float complex)value : value;
 }
 
 static void *allocate(int64_t count, size_t size)

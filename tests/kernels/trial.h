@@ -16,8 +16,9 @@ typedef struct trial {
     krylith_triangle triangle;
 } trial;
 
-/* Uniform in [-1, 1), from a fixed sequence, and exact in single precision. */
+/* Uniform in [-1, 1), from a fixed sequence. */
 double draw(void);
+/* Exact in the type. */
 number draw_number(krylith_type type);
 
 /* The number of disagreements, each of which is printed. */

@@ -26,16 +26,25 @@ cudart_dep = declare_dependency(
 library_deps += cudart_dep
 library_sources += files('plan.c', 'resident.c', 'runtime.c', 'setup.c', 'stepwise.c', 'vendor.c')
 
-library_objects += static_library('cuda_setup', 'cub.cu', 'maps.cu', 'pack.cu',
-  cuda_args: cuda_args + ['-Xcompiler=-fPIC'],
-  include_directories: library_includes,
-  pic: true,
-)
+# Meson does not learn which headers a .cu file includes, and would leave stale kernels behind a
+# changed struct. So nvcc is called directly.
+compile_cuda = [
+  nvcc, cuda_args, '-O3', '-Xcompiler=-fPIC', get_option('werror') ? ['-Werror=all-warnings'] : [],
+  get_option('debug') ? ['-lineinfo'] : [],
+  '-I' + meson.project_source_root() / 'include', '-I' + meson.project_source_root() / 'src',
+  '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@',
+]
+cuda_units = {'cub': ['cub.cu', []], 'maps': ['maps.cu', []], 'pack': ['pack.cu', []]}
 foreach name, number : scalar_types
-  library_objects += static_library('cuda_' + name, 'steps.cu',
-    cuda_args: cuda_args + ['-Xcompiler=-fPIC', '-DKRY_TYPE=@0@'.format(number),
-                            '-DKRY_NAMESPACE=in_' + name, '-DKRY_TABLE=kry_kernels_' + name],
-    include_directories: library_includes,
-    pic: true,
+  defines = ['-DKRY_TYPE=@0@'.format(number), '-DKRY_NAMESPACE=in_' + name,
+             '-DKRY_TABLE=kry_kernels_' + name]
+  cuda_units += {'steps_' + name: ['steps.cu', defines]}
+endforeach
+foreach name, unit : cuda_units
+  library_sources += custom_target('cuda_' + name,
+    input: unit[0],
+    output: 'cuda_' + name + '.o',
+    depfile: 'cuda_' + name + '.d',
+    command: compile_cuda + unit[1],
   )
 endforeach
