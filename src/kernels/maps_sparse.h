@@ -72,7 +72,8 @@ KRY_INLINE uint64_t kry_expand_offsets(const kry_expand_offsets_args *a, int64_t
     return 0;
 }
 
-/* Entries by their coordinates. Of a triangle, position count + k is the mirror image of entry k. */
+/* Entries by their coordinates. Of a triangle, position count + k is the mirror image of entry k.
+ */
 typedef struct kry_coordinates {
     const int32_t *rows, *columns;
     int64_t count;
@@ -210,7 +211,8 @@ KRY_INLINE uint64_t kry_compact_runs(const kry_compact_runs_args *a, int64_t i, 
     return 0;
 }
 
-/* Value i is the sum of its run, or without runs one value; read through origins if there are any. */
+/* Value i is the sum of its run, or without runs one value; read through origins if there are any.
+ */
 typedef struct kry_fetch_values_args {
     void *to;
     const void *from;

@@ -56,10 +56,10 @@ typedef struct kry_frame {
 /* What a product sums over row i. */
 typedef enum kry_term {
     KRY_TERM_NONE,
-    KRY_TERM_PRODUCT,  /* a_ij x_j */
-    KRY_TERM_PRECISE,  /* the same, in double precision */
-    KRY_TERM_SQUARES,  /* |gain a_ij|^2 */
-    KRY_TERM_DIAGONAL  /* a_ii */
+    KRY_TERM_PRODUCT, /* a_ij x_j */
+    KRY_TERM_PRECISE, /* the same, in double precision */
+    KRY_TERM_SQUARES, /* |gain a_ij|^2 */
+    KRY_TERM_DIAGONAL /* a_ii */
 } kry_term;
 
 KRY_INLINE bool kry_is_product(kry_term term)

@@ -56,7 +56,8 @@ static void swap(kry_buffer *a, kry_buffer *b)
 
 static kry_coordinates coordinates(const kry_entries *entries)
 {
-    const int32_t *rows = entries->borrowed_rows ? entries->borrowed_rows : entries->row_indices.data;
+    const int32_t *rows =
+        entries->borrowed_rows ? entries->borrowed_rows : entries->row_indices.data;
     return (kry_coordinates){rows, entries->column_indices.data, entries->count, entries->triangle};
 }
 
@@ -88,8 +89,8 @@ static krylith_status write_keys(assembly *a, void *keys, bool by_row, bool fres
 
 static krylith_status sort_by(assembly *a, bool by_row, bool fresh)
 {
-    kry_sort sort = {{a->keys[0].data, a->keys[1].data}, {order_of(a, 0), order_of(a, 1)},
-                     a->count, 1, false};
+    kry_sort sort = {
+        {a->keys[0].data, a->keys[1].data}, {order_of(a, 0), order_of(a, 1)}, a->count, 1, false};
     while (((int64_t)1 << sort.bits) <= (by_row ? a->entries->rows : a->entries->columns))
         sort.bits++;
     KRY_TRY(write_keys(a, a->keys[0].data, by_row, fresh));
@@ -176,7 +177,8 @@ static krylith_status merge_runs(assembly *a, kry_csr *csr, kry_merge *merge)
     KRY_TRY(kry_allocate(context, &merge->runs, a->count + 1, sizeof(int64_t)));
     KRY_TRY(kry_allocate(context, rows, a->count, sizeof(int32_t)));
     KRY_TRY(kry_allocate(context, columns, a->count, sizeof(int32_t)));
-    const kry_compact_runs_args runs = {sorted, numbers, merge->runs.data, rows->data, columns->data};
+    const kry_compact_runs_args runs = {sorted, numbers, merge->runs.data, rows->data,
+                                        columns->data};
     KRY_TRY(kry_run_map(context, KRY_MAP_compact_runs, &runs, sorted.count + 1));
     swap(&a->keys[0], rows);
     swap(&csr->indices, columns);
@@ -184,8 +186,8 @@ static krylith_status merge_runs(assembly *a, kry_csr *csr, kry_merge *merge)
 
     KRY_TRY(kry_allocate_values(context, &merge->entries, type, a->count, false,
                                 csr->entries.wide_origins));
-    const kry_fetch_values_args sums = {merge->entries.values.data, csr->entries.values.data,
-                                        merge->runs.data, {NULL, 0}, type};
+    const kry_fetch_values_args sums = {
+        merge->entries.values.data, csr->entries.values.data, merge->runs.data, {NULL, 0}, type};
     KRY_TRY(kry_run_map(context, KRY_MAP_fetch_values, &sums, a->count));
     swap(&merge->entries.origins, &csr->entries.origins);
     kry_release_values(context, &csr->entries);

@@ -40,8 +40,9 @@ static krylith_status check_operator(krylith_context *context, const krylith_mat
 {
     KRY_REQUIRE(context, desc->apply, "an operator needs the callback apply");
     KRY_REQUIRE(context, desc->triangle == KRYLITH_FULL, "an operator has no stored triangle");
-    KRY_REQUIRE(context, !desc->updatable,
-                "an operator has no values, so it cannot be updatable: change what its callbacks do");
+    KRY_REQUIRE(
+        context, !desc->updatable,
+        "an operator has no values, so it cannot be updatable: change what its callbacks do");
     return KRYLITH_OK;
 }
 
@@ -55,7 +56,8 @@ krylith_status kry_check_desc(krylith_context *context, krylith_matrix_desc *des
     KRY_REQUIRE(context, desc->type >= KRYLITH_FLOAT && desc->type <= KRYLITH_COMPLEX_DOUBLE,
                 "type is %d, which is no krylith_type", (int)desc->type);
     KRY_REQUIRE(context, rows >= 0 && columns >= 0,
-                "the matrix has %lld rows and %lld columns: neither can be negative", rows, columns);
+                "the matrix has %lld rows and %lld columns: neither can be negative", rows,
+                columns);
     if (rows > INT32_MAX || columns > INT32_MAX)
         return KRY_FAIL(context, KRYLITH_ERROR_LIMIT,
                         "the matrix has %lld rows and %lld columns: the limit is %d of each", rows,
@@ -67,7 +69,8 @@ krylith_status kry_check_desc(krylith_context *context, krylith_matrix_desc *des
 
     if (desc->format == KRYLITH_OPERATOR)
         return check_operator(context, desc);
-    KRY_TRY(desc->format == KRYLITH_DENSE ? check_dense(context, desc) : check_sparse(context, desc));
+    KRY_TRY(desc->format == KRYLITH_DENSE ? check_dense(context, desc)
+                                          : check_sparse(context, desc));
     return kry_check_array(context, "values", desc->values, desc->memory, desc->entries,
                            KRY_SIZE_OF(KRY_REAL_TYPE(desc->type)));
 }

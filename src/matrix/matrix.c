@@ -29,16 +29,16 @@ static krylith_status take_dense(krylith_matrix *matrix, const void *values, kry
     const size_t lines = (size_t)(by_rows ? desc->rows : desc->columns);
 
     /* The GPU loads a complex number whole, so it must be aligned to its size. */
-    const bool usable = memory == kry_home(context) &&
-                        (memory == KRYLITH_HOST || (uintptr_t)values % size == 0);
+    const bool usable =
+        memory == kry_home(context) && (memory == KRYLITH_HOST || (uintptr_t)values % size == 0);
     if (!matrix->staging.data && (!usable || desc->ownership == KRYLITH_COPY)) {
         KRY_TRY(kry_check_room(context, "this matrix", (double)desc->entries * (double)size));
         KRY_TRY(kry_allocate(context, &matrix->staging, desc->entries, (int64_t)size));
     }
     desc->values = values;
     if (matrix->staging.data) {
-        const kry_copy copy = {matrix->staging.data, values,      line * size,
-                               lines,                line * size, (size_t)desc->ld * size};
+        const kry_copy copy = {matrix->staging.data,   values, line * size, lines, line * size,
+                               (size_t)desc->ld * size};
         desc->values = copy.to;
         KRY_TRY(context->backend->copy(context, &copy));
     }
@@ -46,7 +46,8 @@ static krylith_status take_dense(krylith_matrix *matrix, const void *values, kry
     kry_largest_entry_args args = {.block = {(void *)desc->values, 1, 0, desc->type},
                                    .ld = matrix->staging.data ? (int64_t)line : desc->ld};
     if (desc->triangle != KRYLITH_FULL)
-        args.triangle = (desc->triangle == KRYLITH_LOWER) == by_rows ? KRYLITH_LOWER : KRYLITH_UPPER;
+        args.triangle =
+            (desc->triangle == KRYLITH_LOWER) == by_rows ? KRYLITH_LOWER : KRYLITH_UPPER;
     if (args.triangle != KRYLITH_FULL || args.ld != (int64_t)line)
         args.line = (int64_t)line;
     uint64_t bits;

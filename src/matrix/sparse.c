@@ -82,7 +82,8 @@ static krylith_status read_indices(const krylith_matrix *matrix, bool of_rows, i
     KRY_TRY(fetch_index(context, args.from, wide, at, &index));
     return KRY_FAIL(context, KRYLITH_ERROR_ARGUMENT,
                     "%s_indices[%lld] is %lld, out of range for %lld %ss%s", name, at, index,
-                    (long long)args.limit, name, index == args.limit ? " (indices begin at 0)" : "");
+                    (long long)args.limit, name,
+                    index == args.limit ? " (indices begin at 0)" : "");
 }
 
 static krylith_status measure(krylith_matrix *matrix, const kry_values *stored)

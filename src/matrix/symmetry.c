@@ -107,8 +107,8 @@ krylith_status kry_judge_update(krylith_matrix *matrix, const void *values, int6
     if (!matrix->mirrors.data)
         return KRYLITH_OK;
     const bool wide = matrix->csr[KRYLITH_FORWARD].entries.wide_origins;
-    const kry_mirror_asymmetry_args args = {values, {matrix->mirrors.data, wide}, count,
-                                            matrix->desc.type, tolerance(matrix)};
+    const kry_mirror_asymmetry_args args = {
+        values, {matrix->mirrors.data, wide}, count, matrix->desc.type, tolerance(matrix)};
     uint64_t fault;
     KRY_TRY(kry_search(matrix->context, KRY_MAP_mirror_asymmetry, &args, count, 1, &fault));
     /* The full search, which names the place, runs when a solver next asks. */

@@ -51,7 +51,8 @@ typedef struct kry_backend {
     krylith_status (*map)(krylith_context *context, kry_map map, const void *args, int64_t count,
                           int64_t columns, kry_tally tally);
     krylith_status (*sort)(krylith_context *context, kry_sort *sort);
-    krylith_status (*scan)(krylith_context *context, int64_t *values, int64_t count); /* exclusive */
+    krylith_status (*scan)(krylith_context *context, int64_t *values,
+                           int64_t count); /* exclusive */
     /* To and from the back end's own sparse layout; NULL if it reads compressed rows. */
     krylith_status (*pack)(krylith_context *context, krylith_type type, const kry_csr *csr,
                            kry_sliced *sliced);
@@ -59,7 +60,8 @@ typedef struct kry_backend {
                              int32_t *columns);
 
     /* ---- Solving ---- */
-    /* Fills work->plan and work->scratch. `unplan`, if any, frees what else even a part of it holds. */
+    /* Fills work->plan and work->scratch. `unplan`, if any, frees what else even a part of it
+     * holds. */
     krylith_status (*plan)(kry_work *work);
     void (*unplan)(kry_work *work);
     /* One step on the running columns. Without `given` it does the stored matrix's product. */

@@ -24,7 +24,8 @@ static krylith_status allocate(krylith_context *context, kry_buffer *buffer, int
         if (options->allocate)
             data = options->allocate(options->allocator_user, bytes, memory, options->stream);
         else
-            data = memory == KRYLITH_HOST ? malloc(bytes) : context->backend->allocate(context, bytes);
+            data =
+                memory == KRYLITH_HOST ? malloc(bytes) : context->backend->allocate(context, bytes);
     }
     if (!data)
         return KRY_FAIL(context, KRYLITH_ERROR_MEMORY,

@@ -13,11 +13,33 @@
 
 #ifdef __CUDACC__
 #define KRY_INLINE static __device__ __forceinline__
-#define KRY_RSQRT(x) rsqrt(x)
+#define KRY_RSQRT(x) kry_rsqrt(x)
+#define KRY_SQRT(x) kry_sqrt(x)
 #define KRY_EXTERN extern "C"
+
+/* The recurrences run on one thread while the rest wait, and CUDA's own roots branch for numbers
+ * that are subnormal or infinite. Here the first count as zero, and the second give NaN. */
+KRY_INLINE double kry_rsqrt(double x)
+{
+#ifdef __CUDA_ARCH__
+    double y;
+    asm("rsqrt.approx.ftz.f64 %0, %1;" : "=d"(y) : "d"(x));
+    const double error = fma(-x * y, y, 1.0);
+    return fma(y * error, fma(error, 0.375, 0.5), y);
+#else
+    return 1 / sqrt(x);
+#endif
+}
+
+KRY_INLINE double kry_sqrt(double x)
+{
+    const double root = x * kry_rsqrt(x);
+    return x < DBL_MIN ? 0 : root;
+}
 #else
 #define KRY_INLINE static inline
 #define KRY_RSQRT(x) (1 / sqrt(x))
+#define KRY_SQRT(x) sqrt(x)
 #define KRY_EXTERN extern
 #endif
 

@@ -14,12 +14,14 @@ static bool read_setting(const char *text, size_t length, kry_tuning *tuning)
     const struct {
         const char *key;
         int *value;
-    } numbers[] = {{"team", &tuning->team},     {"depth", &tuning->depth},
-                   {"panels", &tuning->panels}, {"slices", &tuning->slices},
-                   {"wide", &tuning->wide}, {"x1", &tuning->x1}, {"x2", &tuning->x2}, {"x3", &tuning->x3}, {"x4", &tuning->x4}};
+    } numbers[] = {
+        {"team", &tuning->team},     {"depth", &tuning->depth}, {"panels", &tuning->panels},
+        {"slices", &tuning->slices}, {"wide", &tuning->wide},   {"x1", &tuning->x1},
+        {"x2", &tuning->x2},         {"x3", &tuning->x3},       {"x4", &tuning->x4}};
 
     if (matches(text, length, "path=resident") || matches(text, length, "path=stepwise")) {
-        tuning->path = matches(text, length, "path=resident") ? KRY_PATH_RESIDENT : KRY_PATH_STEPWISE;
+        tuning->path =
+            matches(text, length, "path=resident") ? KRY_PATH_RESIDENT : KRY_PATH_STEPWISE;
         return true;
     }
     const size_t key_length = strcspn(text, "=,");

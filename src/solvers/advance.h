@@ -7,6 +7,7 @@
 #include "solvers/bidiagonal.h"
 #include "solvers/minres.h"
 
+/* All that the next step needs: its weights, and whether to halt. */
 KRY_INLINE void kry_advance(kry_step step, kry_state *state, const double *sums)
 {
     kry_squares *squares = &state->squares;
@@ -54,6 +55,20 @@ KRY_INLINE void kry_advance(kry_step step, kry_state *state, const double *sums)
     default:
         break;
     }
+}
+
+/* The rest, which only the step after the next needs. It follows each kry_advance, but may run
+ * beside the next step. */
+KRY_INLINE void kry_rotate(kry_step step, kry_state *state)
+{
+    const bool lanczos = step == KRY_STEP_lanczos_update || step == KRY_STEP_lanczos_weigh;
+    if (!(lanczos || step == KRY_STEP_bidiagonal_v) || !state->rotation_due)
+        return;
+    state->rotation_due = 0;
+    if (lanczos)
+        kry_minres_rotate(state);
+    else
+        kry_bidiagonal_rotate(state);
 }
 
 /* Records the history after a step that may have ended an iteration. */

@@ -50,8 +50,8 @@ KRY_INLINE void kry_bidiagonal_follow_y(kry_gram *g, const kry_weights *weights)
 KRY_INLINE double kry_bidiagonal_size(const kry_state *state, double norm, double x_squared)
 {
     if (!state->tests.preconditioned)
-        return norm * sqrt(x_squared);
-    return fmin(state->tests.plain_norm * sqrt(x_squared), norm * sqrt(fabs(state->gram.y_y)));
+        return norm * KRY_SQRT(x_squared);
+    return fmin(state->tests.plain_norm * KRY_SQRT(x_squared), norm * KRY_SQRT(fabs(state->gram.y_y)));
 }
 
 KRY_INLINE kry_halt kry_bidiagonal_test(kry_state *state, double norm, double x_squared)
@@ -79,7 +79,7 @@ KRY_INLINE kry_halt kry_bidiagonal_test(kry_state *state, double norm, double x_
 
 KRY_INLINE void kry_bidiagonal_after_v(kry_state *state, double v_squared, double x_squared)
 {
-    const double alpha_old = state->alpha;
+    const double alpha_old = state->alpha_old = state->alpha;
     kry_norm(state, v_squared, &state->alpha, &state->alpha_inverse);
     state->weights.z_unit = state->z_gain * state->alpha_inverse;
     state->weights.u_old = state->alpha * state->beta_inverse;
@@ -105,7 +105,7 @@ KRY_INLINE void kry_bidiagonal_after_v(kry_state *state, double v_squared, doubl
     const bool first = state->phase == KRY_PHASE_FIRST;
     const double norm_squared =
         first ? alpha_old * alpha_old + state->beta * state->beta : state->norm_squared;
-    const double norm = sqrt(norm_squared);
+    const double norm = KRY_SQRT(norm_squared);
 
     kry_count_iteration(state);
     if (!state->settled) {
@@ -113,22 +113,23 @@ KRY_INLINE void kry_bidiagonal_after_v(kry_state *state, double v_squared, doubl
         state->record.normal_residual_norm = state->normal_residual;
     }
     state->halt = kry_bidiagonal_test(state, norm, x_squared);
-    if (state->halt != KRY_RUNNING) {
+    if (state->halt == KRY_RUNNING)
+        kry_go_on(state);
+    else
         state->norm_squared = norm_squared;
-        return;
-    }
+}
 
+KRY_INLINE void kry_bidiagonal_rotate(kry_state *state)
+{
     state->exhausted = state->alpha == 0;
     if (state->method == KRYLITH_LSMR)
-        kry_lsmr_rotate(state, alpha_old);
+        kry_lsmr_rotate(state, state->alpha_old);
     else
-        kry_lsqr_rotate(state, alpha_old);
+        kry_lsqr_rotate(state, state->alpha_old);
     if (state->settled)
         state->weights.x_step = state->weights.h_old = state->weights.hbar_old = 0;
     if (state->tests.preconditioned)
         kry_bidiagonal_follow_y(&state->gram, &state->weights);
-    if (state->iteration >= state->tests.pause_at)
-        state->halt = KRY_HALT_PAUSED;
 }
 
 #endif

@@ -58,7 +58,7 @@ KRY_INLINE void kry_lsmr_rotate(kry_state *state, double alpha_old)
     m->rhod = ptilde.c * pbar.r;
     const double taud = m->rhod > 0 ? (zeta - m->thetatilde * m->tautilde) / m->rhod : 0;
     const double gap = m->betad - taud;
-    state->residual = sqrt(m->damping_squared + gap * gap + m->betadd * m->betadd);
+    state->residual = KRY_SQRT(m->damping_squared + gap * gap + m->betadd * m->betadd);
     state->normal_residual = fabs(m->zetabar);
 
     /* |A| is |B_k|_F, and cond(A) the spread of Rbar_k's diagonal. */

@@ -36,14 +36,14 @@ KRY_INLINE void kry_lsqr_rotate(kry_state *state, double alpha_old)
     state->weights.x_step = phi * q.r_inverse;
     state->weights.h_old = w_old;
 
-    state->residual = sqrt(m->damping_squared + m->phibar * m->phibar);
+    state->residual = KRY_SQRT(m->damping_squared + m->phibar * m->phibar);
     state->normal_residual = alpha * fabs(q.s * phi);
     state->norm_squared += alpha_old * alpha_old + beta * beta + damp * damp;
 
     /* cond(A) is |B_k|_F |D_k|_F with d_k = w_k / rho_k; v_{k+1} is orthogonal to w_k. */
     m->d_squared += m->w_squared * q.r_inverse * q.r_inverse;
     m->w_squared = 1 + w_old * w_old * m->w_squared;
-    state->condition_high = sqrt(state->norm_squared * m->d_squared);
+    state->condition_high = KRY_SQRT(state->norm_squared * m->d_squared);
     state->condition_low = 1;
 }
 

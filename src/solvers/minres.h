@@ -36,7 +36,7 @@ KRY_INLINE void kry_minres_restart(kry_state *state, double qz, double q_squared
     m->c = -1;
     m->phibar = state->beta;
     m->stretch_squared = q_squared * state->beta_inverse * state->beta_inverse;
-    state->record.residual_norm = state->residual = sqrt(q_squared);
+    state->record.residual_norm = state->residual = KRY_SQRT(q_squared);
     state->exhausted = state->beta == 0;
 }
 
@@ -123,7 +123,7 @@ KRY_INLINE kry_halt kry_minres_test(kry_state *state, double ratio_squared, doub
     return KRY_RUNNING;
 }
 
-/* Tests x_{k-1}, which the pass has just formed, and rotates column k of T. */
+/* Tests x_{k-1}, which the pass has just formed. */
 KRY_INLINE void kry_minres_after_update(kry_state *state, double qz, double q_squared,
                                         double x_squared)
 {
@@ -142,7 +142,7 @@ KRY_INLINE void kry_minres_after_update(kry_state *state, double qz, double q_sq
     kry_count_iteration(state);
     if (!state->settled) {
         state->record.residual_norm = state->residual;
-        state->record.normal_residual_norm = m->phibar * sqrt(ratio_squared);
+        state->record.normal_residual_norm = m->phibar * KRY_SQRT(ratio_squared);
     }
     state->has_kept |= state->weights.keep;
     state->weights.keep = 0;
@@ -150,9 +150,15 @@ KRY_INLINE void kry_minres_after_update(kry_state *state, double qz, double q_sq
     state->halt = kry_minres_test(state, ratio_squared, x_squared);
     if (state->halt == KRY_RUNNING && !definite)
         state->halt = KRY_HALT_INDEFINITE;
-    if (state->halt != KRY_RUNNING)
-        return;
+    if (state->halt == KRY_RUNNING)
+        kry_go_on(state);
+}
 
+/* Rotates column k of T. */
+KRY_INLINE void kry_minres_rotate(kry_state *state)
+{
+    kry_minres *m = &state->minres;
+    const double beta = state->beta;
     kry_rotation q = kry_givens(m->gammabar, beta); /* r = gamma_k */
     if (q.r == 0)
         q.s = 1; /* T is singular: x and its residual stay as they are */
@@ -172,11 +178,9 @@ KRY_INLINE void kry_minres_after_update(kry_state *state, double qz, double q_sq
     state->residual = m->phibar;
     if (state->tests.preconditioned) {
         const double c_unit = q.c * state->beta_inverse;
-        m->stretch_squared = q.s * q.s * m->stretch_squared + c_unit * c_unit * q_squared;
-        state->residual *= sqrt(m->stretch_squared);
+        m->stretch_squared = q.s * q.s * m->stretch_squared + c_unit * c_unit * state->squares.q;
+        state->residual *= KRY_SQRT(m->stretch_squared);
     }
-    if (state->iteration >= state->tests.pause_at)
-        state->halt = KRY_HALT_PAUSED;
 }
 
 #endif

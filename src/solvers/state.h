@@ -43,19 +43,19 @@ typedef struct kry_weights {
 } kry_weights;
 
 typedef struct kry_tests {
-    double residual;      /* the part of the residual tolerance that does not grow with x */
-    double atol;          /* of |A| |x| in the residual test */
-    double normal_atol;   /* of |A| |r| in the normal-equations test */
-    double normal_gain;   /* if positive, |A^H r| must also fall by this factor in the cycle */
-    double normal_goal;   /* which takes it to this */
+    double residual;    /* the part of the residual tolerance that does not grow with x */
+    double atol;        /* of |A| |x| in the residual test */
+    double normal_atol; /* of |A| |r| in the normal-equations test */
+    double normal_gain; /* if positive, |A^H r| must also fall by this factor in the cycle */
+    double normal_goal; /* which takes it to this */
     double conlim;
-    double plain_norm;    /* |A| without the preconditioner, where there is one; otherwise 0 */
-    double norm_floor;    /* a lower bound on |A| that is known before iterating */
-    double epsilon;       /* of the vectors */
-    double tiny;          /* a squared norm below this has no inverse in the vectors' type */
+    double plain_norm; /* |A| without the preconditioner, where there is one; otherwise 0 */
+    double norm_floor; /* a lower bound on |A| that is known before iterating */
+    double epsilon;    /* of the vectors */
+    double tiny;       /* a squared norm below this has no inverse in the vectors' type */
     int64_t limit;
     int64_t pause_at;
-    int32_t obey;           /* 0 with fixed_iterations */
+    int32_t obey; /* 0 with fixed_iterations */
     int32_t preconditioned;
 } kry_tests;
 
@@ -94,7 +94,16 @@ typedef struct kry_factor {
 } kry_factor;
 
 /* The arrays that pass between the caller and a solve. */
-enum { KRY_IO_B, KRY_IO_X0, KRY_IO_X, KRY_IO_X_BACK, KRY_IO_DIAGONAL, KRY_IO_SCALING, KRY_IO_OPERATOR, KRY_IO_COUNT };
+enum {
+    KRY_IO_B,
+    KRY_IO_X0,
+    KRY_IO_X,
+    KRY_IO_X_BACK,
+    KRY_IO_DIAGONAL,
+    KRY_IO_SCALING,
+    KRY_IO_OPERATOR,
+    KRY_IO_COUNT
+};
 
 typedef struct kry_state {
     int32_t halt;  /* a kry_halt */
@@ -106,13 +115,15 @@ typedef struct kry_state {
     int32_t exhausted; /* the pending update is the last that the Krylov space offers */
     int32_t settled;   /* fixed iterations go on, but could only spoil x: it stays as it is */
     int32_t has_kept;
-    int32_t deferred; /* a callback preconditioner runs before MINRES has its beta */
-    int64_t iteration; /* of the x in memory */
+    int32_t rotation_due;
+    int32_t deferred;      /* a callback preconditioner runs before MINRES has its beta */
+    int64_t iteration;     /* of the x in memory */
     krylith_record record; /* of the x in memory */
 
     double z_gain;       /* the scale of a callback preconditioner */
     double rotated_damp; /* the damping that rotations handle, in place of the tail */
     double alpha, alpha_inverse, beta, beta_inverse;
+    double alpha_old; /* least squares */
     /* Estimates for the x that the pending update gives. */
     double residual, normal_residual, norm_squared, condition_high, condition_low;
     union {
@@ -135,7 +146,7 @@ typedef struct kry_rotation {
 KRY_INLINE kry_rotation kry_givens(double a, double b)
 {
     const double squared = a * a + b * b;
-    const double inverse = squared > 0 ? KRY_RSQRT(squared) : 0;
+    const double inverse = squared >= DBL_MIN ? KRY_RSQRT(squared) : 0;
     const kry_rotation rotation = {a * inverse, b * inverse, squared * inverse, inverse};
     return rotation;
 }
@@ -146,6 +157,14 @@ KRY_INLINE void kry_norm(const kry_state *state, double squared, double *norm, d
     const double scale = squared <= state->tests.tiny ? 0 : KRY_RSQRT(squared);
     *inverse = scale;
     *norm = squared * scale;
+}
+
+/* Ends the tests of a column that goes on. */
+KRY_INLINE void kry_go_on(kry_state *state)
+{
+    state->rotation_due = 1;
+    if (state->iteration >= state->tests.pause_at)
+        state->halt = KRY_HALT_PAUSED;
 }
 
 /* Counts the update that the pass just applied to x. */

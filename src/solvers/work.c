@@ -42,7 +42,8 @@ krylith_status kry_require_product(kry_work *work)
     if (work->product.data)
         return KRYLITH_OK;
     const int64_t longest = KRY_MAX(work->frame.ld[0], work->frame.ld[1]);
-    KRY_TRY(kry_allocate(context, &work->product, work->capacity, longest * KRY_SIZE_OF(work->type)));
+    KRY_TRY(
+        kry_allocate(context, &work->product, work->capacity, longest * KRY_SIZE_OF(work->type)));
     return context->backend->fill(context, work->product.data, 0, work->product.bytes);
 }
 
@@ -166,9 +167,9 @@ krylith_status kry_fill_with_probe(kry_work *work, int place, uint64_t seed)
 krylith_status kry_call(kry_work *work, const char *name, krylith_apply_fn apply, void *user,
                         int from, const kry_block *to)
 {
-    const int code = apply(user, work->context->options.stream, work->frame.columns,
-                           work->place[from], work->frame.ld[kry_side(from)], to->data,
-                           to->column_stride);
+    const int code =
+        apply(user, work->context->options.stream, work->frame.columns, work->place[from],
+              work->frame.ld[kry_side(from)], to->data, to->column_stride);
     if (code != 0)
         return KRY_FAIL(work->context, KRYLITH_ERROR_CALLBACK, "the callback %s returned %d", name,
                         code);

@@ -31,7 +31,8 @@ static void mark(const char *range)
 static double available_bytes(krylith_context *context)
 {
     const double pages = (double)sysconf(_SC_PHYS_PAGES);
-    return pages > 0 ? pages * (double)sysconf(_SC_PAGESIZE) - (double)context->info.bytes : INFINITY;
+    return pages > 0 ? pages * (double)sysconf(_SC_PAGESIZE) - (double)context->info.bytes
+                     : INFINITY;
 }
 
 static krylith_status check_pointer(krylith_context *context, const char *name, const void *pointer,
@@ -104,7 +105,8 @@ static const kry_cpu_steps *steps_of(const kry_work *work)
     static const kry_cpu_steps *const table[] = {[KRYLITH_FLOAT] = &kry_cpu_float,
                                                  [KRYLITH_DOUBLE] = &kry_cpu_double,
                                                  [KRYLITH_COMPLEX_FLOAT] = &kry_cpu_complex_float,
-                                                 [KRYLITH_COMPLEX_DOUBLE] = &kry_cpu_complex_double};
+                                                 [KRYLITH_COMPLEX_DOUBLE] =
+                                                     &kry_cpu_complex_double};
     return table[work->type];
 }
 
@@ -116,7 +118,7 @@ static krylith_status step(kry_work *work, kry_step which, const kry_given *give
 
 static krylith_status iterate(kry_work *work, int64_t passes)
 {
-    for (int64_t k = 0; k < passes && *work->frame.running > 0; k++)
+    for (int64_t k = 0; k<passes && * work->frame.running> 0; k++)
         steps_of(work)->pass(work);
     return KRYLITH_OK;
 }

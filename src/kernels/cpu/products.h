@@ -8,7 +8,8 @@
 #include "kernels/terms.h"
 
 /* Wider registers where the processor has them. The order of the sums does not change with them. */
-#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__)
+#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__) &&                            \
+    !defined(__SANITIZE_THREAD__)
 #define WIDE_REGISTERS __attribute__((target_clones("avx2", "default")))
 #else
 #define WIDE_REGISTERS
@@ -63,7 +64,8 @@ static void given_rows(const kry_given *given, int64_t column, int64_t first, in
     }
 }
 
-WIDE_REGISTERS static wide line_dot(const scalar *line, bool conjugate, const scalar *x, int64_t count)
+WIDE_REGISTERS static wide line_dot(const scalar *line, bool conjugate, const scalar *x,
+                                    int64_t count)
 {
     enum { LANES = KRY_TYPE <= 2 ? 16 : 4 };
     wide lanes[LANES] = {0};
@@ -122,7 +124,8 @@ static void dense_lines(const kry_dense *a, const scalar *x, int64_t first, int6
         }
         const int64_t from = before_diagonal ? 0 : k + 1;
         const int64_t count = before_diagonal ? k : a->rows - from;
-        t[k] += line_dot(line + from, !a->by_rows, x + from, count) + real_part(line[k]) * widen(x[k]);
+        t[k] +=
+            line_dot(line + from, !a->by_rows, x + from, count) + real_part(line[k]) * widen(x[k]);
         line_add(line + from, a->by_rows, x[k], count, t + from);
     }
 }

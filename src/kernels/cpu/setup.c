@@ -20,8 +20,8 @@ krylith_status kry_cpu_map(krylith_context *context, kry_map map, const void *ar
                            int64_t columns, kry_tally tally)
 {
 #define KRY_LIST_MAP(name) map_##name,
-    static uint64_t (*const maps[])(const void *, int64_t, int64_t, int64_t) = {
-        KRY_MAPS(KRY_LIST_MAP)};
+    static uint64_t (*const maps[])(const void *, int64_t, int64_t,
+                                    int64_t) = {KRY_MAPS(KRY_LIST_MAP)};
     const int64_t chunks = KRY_CEIL_DIV(count, KRY_CHUNK_COST);
     const int threads = kry_cpu_threads(context, chunks);
     for (int64_t column = 0; column < columns; column++) {
@@ -29,7 +29,8 @@ krylith_status kry_cpu_map(krylith_context *context, kry_map map, const void *ar
         KRY_PARALLEL_FOR(threads, reduction(max : largest))
         for (int64_t chunk = 0; chunk < chunks; chunk++) {
             const int64_t first = chunk * KRY_CHUNK_COST;
-            const uint64_t value = maps[map](args, first, KRY_MIN(first + KRY_CHUNK_COST, count), column);
+            const uint64_t value =
+                maps[map](args, first, KRY_MIN(first + KRY_CHUNK_COST, count), column);
             largest = KRY_MAX(largest, value);
         }
         if (tally.data) {

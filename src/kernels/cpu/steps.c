@@ -7,8 +7,8 @@
 
 enum { RUN = 512, CACHED_ENTRIES = 16384 };
 
-typedef void take_fn(const kry_frame *shared_frame, const kry_weights *shared_weights, int64_t first,
-                     int count, const wide *t, double *total);
+typedef void take_fn(const kry_frame *shared_frame, const kry_weights *shared_weights,
+                     int64_t first, int count, const wide *t, double *total);
 
 /* The copies tell the compiler that no store to a vector changes them. */
 #define KRY_DEFINE_TAKE(function, body)                                                            \
@@ -86,7 +86,8 @@ static void take_run(const sweep *s, int64_t chunk, int64_t column, int64_t firs
     if (s->given) {
         given_rows(s->given, column, first, count, t);
     } else {
-        const operand in = {s->info.term, source_of(frame, s->info.source, s->info.operation, column),
+        const operand in = {s->info.term,
+                            source_of(frame, s->info.source, s->info.operation, column),
                             weights->gain};
         if (s->csr)
             sparse_rows(s->csr, &in, first, count, t);
@@ -121,7 +122,8 @@ static void take_chunk(const sweep *s, int64_t chunk, double *sums)
             continue;
         for (int64_t first = frame->length[1] * chunk / s->chunks; first < tail_end; first += RUN)
             takers[s->step][1](frame, &state->weights, column * frame->ld[1] + first,
-                               (int)KRY_MIN(RUN, tail_end - first), NULL, sums + column * KRY_MAX_SUMS);
+                               (int)KRY_MIN(RUN, tail_end - first), NULL,
+                               sums + column * KRY_MAX_SUMS);
     }
 }
 
@@ -149,6 +151,7 @@ static void run_sweep(const sweep *s)
             for (int k = 0; k < KRY_MAX_SUMS; k++)
                 sums[k] += partial[chunk * stride + column * KRY_MAX_SUMS + k];
         kry_advance(s->step, state, sums);
+        kry_rotate(s->step, state);
         kry_record(s->step, frame, column, state);
         *frame->running -= state->halt != KRY_RUNNING;
     }
@@ -157,7 +160,8 @@ static void run_sweep(const sweep *s)
 static kry_given dense_parts(const kry_work *work, int64_t length)
 {
     const int parts = kry_cpu_dense_parts(work);
-    double *data = (double *)work->scratch.data + work->capacity * kry_cpu_most_chunks(work) * KRY_MAX_SUMS;
+    double *data =
+        (double *)work->scratch.data + work->capacity * kry_cpu_most_chunks(work) * KRY_MAX_SUMS;
     return (kry_given){data, parts * length, length, 1, parts, true};
 }
 
@@ -184,8 +188,9 @@ static void add_up_lines(const sweep *s, const kry_given *parts)
         for (int64_t first = first_line(&s->dense, part, parts->parts); first < end; first += GROUP)
             for (int64_t column = 0; column < frame->columns; column++)
                 if (frame->states[column].halt == KRY_RUNNING)
-                    dense_lines(&s->dense, source_of(frame, s->info.source, s->info.operation, column),
-                                first, KRY_MIN(first + GROUP, end), part_of(parts, column, part));
+                    dense_lines(&s->dense,
+                                source_of(frame, s->info.source, s->info.operation, column), first,
+                                KRY_MIN(first + GROUP, end), part_of(parts, column, part));
     }
 }
 
@@ -208,7 +213,8 @@ static sweep dense_sweep(const kry_work *work, kry_step step)
     s.dense = kry_step_matrix(work, step);
     const int64_t row_cost = (int64_t)s.dense.columns + KRY_ROW_COST;
     const bool row_by_row = s.dense.by_rows && s.dense.triangle == KRYLITH_FULL;
-    const int64_t chunk_rows = KRY_MAX(KRY_CEIL_DIV(KRY_CHUNK_COST, row_cost), row_by_row ? 1 : RUN);
+    const int64_t chunk_rows =
+        KRY_MAX(KRY_CEIL_DIV(KRY_CHUNK_COST, row_cost), row_by_row ? 1 : RUN);
     s.chunks = KRY_MAX(1, s.rows / chunk_rows);
     if (row_by_row)
         s.run = (int)KRY_MAX(1, KRY_MIN(RUN, CACHED_ENTRIES / row_cost));

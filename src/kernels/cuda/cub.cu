@@ -17,8 +17,8 @@ static int sort(void *scratch, size_t *bytes, int32_t *const keys[2], const kry_
                                     reinterpret_cast<uint32_t *>(keys[1]));
     cub::DoubleBuffer<Index> value(static_cast<Index *>(order[0].data),
                                    static_cast<Index *>(order[1].data));
-    const cudaError_t error = cub::DeviceRadixSort::SortPairs(scratch, *bytes, key, value, count, 0,
-                                                              bits, static_cast<cudaStream_t>(stream));
+    const cudaError_t error = cub::DeviceRadixSort::SortPairs(
+        scratch, *bytes, key, value, count, 0, bits, static_cast<cudaStream_t>(stream));
     *swapped = key.selector != 0;
     return error;
 }

@@ -6,8 +6,10 @@
 namespace krylith
 {
 
-// ONCE says that the layout lies in global memory, and is not read again soon.
-template <bool ONCE>
+constexpr int ANY_WIDTH = -1;
+
+// A template's WIDTH is the slice's, or ANY_WIDTH.
+template <from FROM>
 struct cursor {
     const int32_t *offsets;
     int length; // this lane's entries
@@ -15,21 +17,13 @@ struct cursor {
     int base; // of the step with this lane's number
     int taken = 0;
 
-    template <class T>
-    KRY_INLINE T load(const T *from)
-    {
-        if constexpr (ONCE)
-            return load_once(from);
-        else
-            return *from;
-    }
-
     KRY_MEMBER cursor(const kry_slice &slice, const int32_t *words)
         : length(slice.lanes[lane_number()] % KRY_LANE_BEGINS_ROW), width(slice.width)
     {
         const int bases = width == 4 ? 0 : slice.depth;
-        base = lane_number() < bases ? load(words + slice.word + lane_number()) : 0;
-        offsets = words + slice.word + bases;
+        words = opaque(words + slice.word);
+        base = load_if<FROM>(lane_number() < bases, words + lane_number());
+        offsets = opaque(words + bases);
     }
 
     KRY_MEMBER bool has(int step) const
@@ -46,19 +40,21 @@ struct cursor {
         return at;
     }
 
+    template <int WIDTH = ANY_WIDTH>
     KRY_MEMBER int offset(int step, int at) const
     {
-        int value = lane_number();
-        if (has(step) && width == 4)
-            value = load(offsets + at);
-        if (has(step) && width == 2)
-            value = load(reinterpret_cast<const uint16_t *>(offsets) + at);
-        return value;
+        const int bytes = WIDTH == ANY_WIDTH ? width : WIDTH;
+        if (bytes == 4)
+            return load_if<FROM>(has(step), offsets + at);
+        if (bytes == 2)
+            return load_if<FROM>(has(step), reinterpret_cast<const uint16_t *>(offsets) + at);
+        return lane_number();
     }
 
+    template <int WIDTH = ANY_WIDTH>
     KRY_MEMBER int column(int step, int offset) const
     {
-        return from_lane(base, step) + offset;
+        return WIDTH == 4 ? offset : from_lane(base, step) + offset;
     }
 };
 

@@ -24,20 +24,23 @@ KRY_INLINE void multiply_rows(const kry_dense &matrix, const crew &crew, int64_t
         const int64_t stride = crew.size * matrix.column_stride;
         const scalar *next = static_cast<const scalar *>(matrix.values) + row * matrix.row_stride +
                              column * matrix.column_stride;
-        for (; column + (BATCH - 1) * crew.size < end; column += BATCH * crew.size) {
+#pragma unroll 1
+        for (; column < end; column += BATCH * crew.size) {
+            const int left = int(end - column);
+            const scalar *x = opaque(term.x + column);
             scalar entry[BATCH];
+            scalar factor[BATCH];
 #pragma unroll
             for (int k = 0; k < BATCH; k++, next += stride)
-                entry[k] = *next;
+                entry[k] = load_if<from::global>(k * crew.size < left, next);
 #pragma unroll
-            for (int k = 0; k < BATCH; k++) {
-                const int64_t j = column + k * crew.size;
-                sum = sum + term(conjugate_if(matrix.conjugate, entry[k]), term.x[j], row, j);
-            }
+            for (int k = 0; k < BATCH; k++)
+                factor[k] = load_if<from::anywhere>(k * crew.size < left, x + k * crew.size);
+#pragma unroll
+            for (int k = 0; k < BATCH; k++)
+                sum = sum + term(conjugate_if(matrix.conjugate, entry[k]), factor[k], row,
+                                 column + k * crew.size);
         }
-#pragma unroll 4
-        for (; column < end; column += crew.size, next += stride)
-            sum = sum + term(conjugate_if(matrix.conjugate, *next), term.x[column], row, column);
     }
     for (; column < end; column += crew.size)
         sum = sum + term(narrow(dense_entry(&matrix, row, column)), term.x[column], row, column);
@@ -55,7 +58,8 @@ KRY_INLINE void dense_parts(const kry_launch &a)
     if (!block.begin())
         return;
     const crew crew(a.lanes, a.dense.by_rows);
-    const unsigned units = KRY_MAX(1U, KRY_CEIL_DIV(unsigned(a.dense.rows), unsigned(crew.count())));
+    const unsigned units =
+        KRY_MAX(1U, KRY_CEIL_DIV(unsigned(a.dense.rows), unsigned(crew.count())));
     const unsigned warp = unsigned(block.number) * KRY_BLOCK_WARPS + warp_number();
     const int64_t part = warp / units;
     if (part >= a.parts.parts)
@@ -109,7 +113,7 @@ KRY_INLINE void dense_one_pass(const kry_launch &a)
         scalar entry[ENTRIES];
 #pragma unroll
         for (int k = 0; k < ENTRIES; k++, next += stride)
-            entry[k] = k < count ? *next : scalar{};
+            entry[k] = load_if<from::global>(k < count, next);
         operands in;
         if (takes)
             taker.load(row, in);
@@ -129,9 +133,11 @@ KRY_INLINE void dense_one_pass(const kry_launch &a)
 
         scalar fresh = {};
         if (takes && STEP == KRY_STEP_bidiagonal_u)
-            fresh = bidiagonal_u(&a.frame, block.weights(), taker.offset + row, dot, &in, taker.sums);
+            fresh =
+                bidiagonal_u(&a.frame, block.weights(), taker.offset + row, dot, &in, taker.sums);
         else if (takes)
-            fresh = bidiagonal_v(&a.frame, block.weights(), taker.offset + row, dot, &in, taker.sums);
+            fresh =
+                bidiagonal_v(&a.frame, block.weights(), taker.offset + row, dot, &in, taker.sums);
         if (gang_warps > 1) {
             if (member == 0)
                 new_entries[gang] = fresh;
@@ -206,7 +212,8 @@ KRY_KERNEL(dense_symmetric_product, KRY_BLOCK, 2, kry_launch)
     const int lines = KRY_MIN(TILE, matrix.rows - tile.first_line);
     const int places = KRY_MIN(TILE, matrix.rows - tile.first_place);
     const int64_t ld = matrix.by_rows ? matrix.row_stride : matrix.column_stride;
-    const scalar *corner = static_cast<const scalar *>(matrix.values) + tile.first_line * ld + tile.first_place;
+    const scalar *corner =
+        static_cast<const scalar *>(matrix.values) + tile.first_line * ld + tile.first_place;
     const scalar *x = terms<true>(&a.frame, block.weights(), a.step, block.column).x;
 
     scalar x_of_place[ENTRIES];
@@ -225,12 +232,14 @@ KRY_KERNEL(dense_symmetric_product, KRY_BLOCK, 2, kry_launch)
 #pragma unroll
         for (int l = 0; l < LINES; l++) {
             const int line = first + l;
-            const int from = on_diagonal && !tile.before_diagonal ? line + 1 : 0;
+            const scalar *lanes_first = opaque(corner + line * ld + lane_number());
+            const int begin = on_diagonal && !tile.before_diagonal ? line + 1 : 0;
             const int end = line >= lines ? 0 : on_diagonal && tile.before_diagonal ? line : places;
 #pragma unroll
             for (int k = 0; k < ENTRIES; k++) {
                 const int place = k * KRY_WARP + lane_number();
-                entry[l][k] = place >= from && place < end ? load_once(corner + line * ld + place) : scalar{};
+                entry[l][k] = load_if<from::global_once>(place >= begin && place < end,
+                                                         lanes_first + k * KRY_WARP);
             }
         }
 #pragma unroll
@@ -258,11 +267,14 @@ KRY_KERNEL(dense_symmetric_product, KRY_BLOCK, 2, kry_launch)
         for (int warp = 0; warp < KRY_BLOCK_WARPS; warp++)
             sum = sum + widen(place_sums[warp][own]);
         if (on_diagonal)
-            sum = sum + widen(line_sums[own]) + real_part(widen(corner[own * ld + own])) * widen(x_of_line[own]);
-        part_taker(a.parts, block.column, tile.first_line / TILE).take(tile.first_place + own, sum, {});
+            sum = sum + widen(line_sums[own]) +
+                  real_part(widen(corner[own * ld + own])) * widen(x_of_line[own]);
+        part_taker(a.parts, block.column, tile.first_line / TILE)
+            .take(tile.first_place + own, sum, {});
     }
     if (own < lines && !on_diagonal)
-        part_taker(a.parts, block.column, tile.first_place / TILE).take(tile.first_line + own, line_sums[own], {});
+        part_taker(a.parts, block.column, tile.first_place / TILE)
+            .take(tile.first_line + own, line_sums[own], {});
 }
 
 } // namespace krylith::KRY_NAMESPACE

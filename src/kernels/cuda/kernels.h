@@ -9,20 +9,21 @@
 enum {
     KRY_BLOCK = 256,
     KRY_BLOCK_WARPS = KRY_BLOCK / KRY_WARP,
-    KRY_MAX_SHARE = 16,      /* slices a warp in a stepwise kernel */
-    KRY_LINE_BYTES = 128,    /* of the interleaved vectors that the many-column product reads */
+    KRY_MAX_SHARE = 16,   /* slices a warp in a stepwise kernel */
+    KRY_LINE_BYTES = 128, /* of the interleaved vectors that the many-column product reads */
     KRY_ONE_PASS_BLOCK = 512,
     KRY_ONE_PASS_BYTES = 128, /* of a row that a thread holds, or half that in the short shape */
     KRY_MAX_CLUSTER = 8,
     KRY_MAX_TEAM = 256,
-    KRY_TEAM_MAILBOXES = 3,
+    KRY_TEAM_MAILBOXES = 2,
     KRY_RESIDENT_HEADER = 10240, /* shared memory that the resident kernel keeps for itself */
     KRY_PACK_GROUP = 128         /* rows that are cut into slices together */
 };
 
 #define KRY_SYMMETRIC_TILE(type) ((type) == KRYLITH_COMPLEX_DOUBLE ? 128 : 256)
 #define KRY_RESIDENT_BLOCK(type) ((type) == KRYLITH_COMPLEX_DOUBLE ? 512 : 1024)
-#define KRY_VECTOR_BATCH(type) ((type) == KRYLITH_FLOAT ? 4 : (type) == KRYLITH_COMPLEX_DOUBLE ? 1 : 2)
+#define KRY_VECTOR_BATCH(type)                                                                     \
+    ((type) == KRYLITH_FLOAT ? 4 : (type) == KRYLITH_COMPLEX_DOUBLE ? 1 : 2)
 
 /* One step, or one product, on every running column. Block b works on column b % columns, so that
  * the columns meet each part of the matrix together. In a kernel that ends a step, one more block
@@ -33,7 +34,6 @@ typedef struct kry_launch {
     int32_t blocks; /* for each column */
     int32_t share;  /* slices a warp, or batches of rows a thread */
     int32_t lanes;  /* threads that share a row */
-    int32_t x1;
     kry_slices sparse;
     kry_dense dense;
     kry_given parts; /* a product, on its way from one kernel to the next */
@@ -51,8 +51,9 @@ typedef struct kry_resident {
     int32_t team;
     int32_t clustered; /* the team is a cluster, and meets in shared memory */
     int32_t passes;
-    int32_t staged[KRY_VECTOR_COUNT]; /* where each vector lies in shared memory; 0 if it does not */
-    int32_t free_from, free_to;       /* the shared memory that is left for the matrix */
+    int32_t
+        staged[KRY_VECTOR_COUNT]; /* where each vector lies in shared memory; 0 if it does not */
+    int32_t free_from, free_to;   /* the shared memory that is left for the matrix */
     double *sums, *pieces;
 } kry_resident;
 

@@ -14,6 +14,10 @@ struct alignas(16) factors {
     scalar of[GROUP / READERS];
 };
 
+struct cache_line {
+    complex<double> part[READERS];
+};
+
 KRY_INLINE int group_count(const kry_launch &a)
 {
     return KRY_CEIL_DIV(a.frame.columns, GROUP);
@@ -29,13 +33,13 @@ KRY_KERNEL(interleave_columns, KRY_BLOCK, 1, kry_launch)
     const int group = blockIdx.x % group_count(a);
     const int column = group * GROUP + threadIdx.x % GROUP;
     const int64_t length = source_length(a);
-    const scalar *from = nullptr;
+    const scalar *x = nullptr;
     if (column < a.frame.columns && a.frame.states[column].halt == KRY_RUNNING)
-        from = terms<true>(&a.frame, &a.frame.states[column].weights, a.step, column).x;
+        x = terms<true>(&a.frame, &a.frame.states[column].weights, a.step, column).x;
     scalar *to = static_cast<scalar *>(a.interleaved) + group * length * GROUP;
     for (int64_t k = int64_t(blockIdx.x / group_count(a)) * KRY_BLOCK + threadIdx.x;
          k < length * GROUP; k += int64_t(a.blocks) * KRY_BLOCK)
-        to[k] = from ? from[k / GROUP] : scalar{};
+        to[k] = x ? x[k / GROUP] : scalar{};
 }
 
 // A lane's entry of one step.
@@ -44,19 +48,22 @@ struct placed_entry {
     int offset;
 };
 
-KRY_INLINE placed_entry fetch_entry(cursor<true> &entries, const scalar *values, int step)
+KRY_INLINE placed_entry fetch_entry(cursor<from::global_once> &entries, const scalar *values,
+                                    int step)
 {
     const int at = entries.advance(step);
-    return {entries.has(step) ? load_once(values + at) : scalar{}, entries.offset(step, at)};
+    return {load_if<from::global_once>(entries.has(step), values + at), entries.offset(step, at)};
 }
 
 // Each run of READERS lanes takes its lanes' entries in turn: sums[k] is for the k-th of them, and
 // for the columns that this lane reads.
 KRY_INLINE void multiply_lines(const kry_slices &layout, const kry_slice &slice,
-                               const factors *lines, factors (&sums)[READERS])
+                               const factors *group, factors (&sums)[READERS])
 {
-    cursor<true> entries(slice, layout.words);
-    const scalar *values = static_cast<const scalar *>(layout.values) + slice.value;
+    const auto *lines =
+        opaque(reinterpret_cast<const cache_line *>(group + lane_number() % READERS));
+    cursor<from::global_once> entries(slice, layout.words);
+    const scalar *values = opaque(static_cast<const scalar *>(layout.values) + slice.value);
     const int first = lane_number() / READERS * READERS;
     placed_entry next = fetch_entry(entries, values, 0);
     for (int step = 0; step < slice.depth; step++) {
@@ -67,8 +74,9 @@ KRY_INLINE void multiply_lines(const kry_slices &layout, const kry_slice &slice,
         factors x[READERS];
 #pragma unroll
         for (int k = 0; k < READERS; k++) {
-            const int64_t line = from_lane(column, first + k);
-            x[k] = line >= 0 ? lines[line * READERS + lane_number() % READERS] : factors{};
+            const int line = from_lane(column, first + k);
+            const complex<double> bits = load_if<from::global>(line >= 0, lines[line].part);
+            memcpy(&x[k], &bits, sizeof bits);
         }
 #pragma unroll
         for (int k = 0; k < READERS; k++) {
@@ -94,10 +102,12 @@ KRY_KERNEL(sparse_product_of_many_columns, KRY_BLOCK, 2, kry_launch)
     const kry_slice &slice = a.sparse.slices[s];
     factors sums[READERS] = {};
     multiply_lines(a.sparse, slice,
-                   static_cast<const factors *>(a.interleaved) + group * source_length(a) * READERS, sums);
+                   static_cast<const factors *>(a.interleaved) + group * source_length(a) * READERS,
+                   sums);
 #pragma unroll
     for (int k = 0; k < READERS; k++)
-        turned[warp_number()][lane_number() / READERS * READERS + k][lane_number() % READERS] = sums[k];
+        turned[warp_number()][lane_number() / READERS * READERS + k][lane_number() % READERS] =
+            sums[k];
     __syncwarp();
 
     const scalar *mine = reinterpret_cast<const scalar *>(turned[warp_number()][lane_number()]);
@@ -105,7 +115,8 @@ KRY_KERNEL(sparse_product_of_many_columns, KRY_BLOCK, 2, kry_launch)
     for (; running != 0; running &= running - 1) {
         const int c = __ffs(running) - 1;
         const int column = group * GROUP + c;
-        const scalar sum = add_lanes(slice, heads, piece_slots(a.pieces, a.sparse.piece_count, column), mine[c]);
+        const scalar sum =
+            add_lanes(slice, heads, piece_slots(a.pieces, a.sparse.piece_count, column), mine[c]);
         if (ends_row(slice, heads))
             part_taker(a.parts, column, slice.panel).take(row_of(slice, heads), sum, {});
     }

@@ -27,7 +27,8 @@ KRY_INLINE void run(const kry_map_launch &a, F function)
 }
 
 #define KRY_DEFINE_MAP(name)                                                                       \
-    static __global__ void __launch_bounds__(KRY_BLOCK) name(const __grid_constant__ kry_map_launch a) \
+    static __global__ void __launch_bounds__(KRY_BLOCK)                                            \
+        name(const __grid_constant__ kry_map_launch a)                                             \
     {                                                                                              \
         run<kry_##name##_args>(a, [](auto... arguments) { return kry_##name(arguments...); });     \
     }

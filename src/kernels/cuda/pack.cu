@@ -46,7 +46,8 @@ KRY_INLINE void cut_group(const kry_packing &a)
     int pieces = WRITES ? int(a.counts[group] >> 32) : 0;
     const auto add = [&](int row, int rows, int earlier) {
         if (WRITES)
-            a.slices[slices] = {0, 0, row, pieces, earlier, 0, 0, uint8_t(rows), uint8_t(panel), {}};
+            a.slices[slices] = {0, 0, row,           pieces,         earlier,
+                                0, 0, uint8_t(rows), uint8_t(panel), {}};
         slices++;
     };
 
@@ -102,7 +103,8 @@ struct lane_entries {
         const bool has_row = lane < slice.span;
         range row = has_row ? entries_of(a, slice.panel, slice.row + lane) : range{0, 0};
         if (has_row && slice.earlier != 0) {
-            const int skipped = (slice.earlier < 0 ? -1 - slice.earlier : slice.earlier) * KRY_WARP * a.depth;
+            const int skipped =
+                (slice.earlier < 0 ? -1 - slice.earlier : slice.earlier) * KRY_WARP * a.depth;
             row = {row.first + skipped, KRY_MIN(row.length - skipped, KRY_WARP * a.depth)};
         }
 
@@ -244,7 +246,7 @@ KRY_PACK_KERNEL(unpack_slices)
     if (own_slice() >= a.slice_count)
         return;
     const kry_slice &slice = a.slices[own_slice()];
-    cursor<true> entries(slice, a.words);
+    cursor<from::global_once> entries(slice, a.words);
     const int row = row_of(slice, heads_of(slice));
     for (int step = 0; step < slice.depth; step++) {
         const int at = entries.advance(step);

@@ -58,7 +58,8 @@ kry_shape kry_vector_shape(const kry_work *work, kry_step step, int parts)
         shape.lanes = parts > 64 && rows <= 1024 ? KRY_WARP : 8;
     const int64_t batch = (int64_t)KRY_VECTOR_BATCH(work->type) * KRY_BLOCK / shape.lanes;
     const int64_t batches = KRY_CEIL_DIV(rows, batch);
-    shape.share = (int)clamp(batches / (16 * processors(work)), 1, work->context->tuning.x4 ? work->context->tuning.x4 : 4);
+    shape.share = (int)clamp(batches / (16 * processors(work)), 1,
+                             work->context->tuning.x4 ? work->context->tuning.x4 : 4);
     shape.blocks = with_tail(work, step, KRY_CEIL_DIV(batches, shape.share));
     return shape;
 }
@@ -74,7 +75,8 @@ kry_shape kry_sparse_shape(const kry_work *work, kry_step step)
     const int forced = work->context->tuning.slices;
     kry_shape shape = {.parts = sliced->panels};
     shape.share = (int)clamp(forced > 0 ? forced : KRY_MIN(weighty, spread), 1, KRY_MAX_SHARE);
-    shape.blocks = with_tail(work, step, KRY_CEIL_DIV(count, (int64_t)shape.share * KRY_BLOCK_WARPS));
+    shape.blocks =
+        with_tail(work, step, KRY_CEIL_DIV(count, (int64_t)shape.share * KRY_BLOCK_WARPS));
     return shape;
 }
 
@@ -82,8 +84,9 @@ kry_shape kry_sparse_shape(const kry_work *work, kry_step step)
 kry_shape kry_dense_shape(const kry_work *work, krylith_operation operation)
 {
     const kry_dense a = kry_dense_of(work, operation);
-    kry_shape shape = {.lanes = a.by_rows ? (int)clamp(power_of_two_from(a.columns / 6), 1, KRY_WARP)
-                                          : KRY_WARP / KRY_MIN(power_of_two_from(a.rows), KRY_WARP)};
+    kry_shape shape = {.lanes = a.by_rows
+                                    ? (int)clamp(power_of_two_from(a.columns / 6), 1, KRY_WARP)
+                                    : KRY_WARP / KRY_MIN(power_of_two_from(a.rows), KRY_WARP)};
     const int64_t units = KRY_MAX(1, KRY_CEIL_DIV((int64_t)a.rows, KRY_WARP / shape.lanes));
     const int64_t batch = 8 * (int64_t)shape.lanes;
     const int64_t batches = KRY_MAX(1, KRY_CEIL_DIV(a.columns, batch));
@@ -123,7 +126,8 @@ kry_shape kry_one_pass_shape(const kry_work *work, krylith_operation operation)
     const bool thin = short_lanes <= KRY_MIN(lane_limit, KRY_WARP);
 
     kry_shape shape = {.share = thin ? most / 2 : most};
-    shape.lanes = KRY_MAX(lane_floor, power_of_two_from(KRY_CEIL_DIV((int64_t)a.columns, shape.share)));
+    shape.lanes =
+        KRY_MAX(lane_floor, power_of_two_from(KRY_CEIL_DIV((int64_t)a.columns, shape.share)));
     const bool fits = shape.lanes <= lane_limit &&
                       (int64_t)shape.lanes * KRY_ONE_PASS_BYTES <= work->context->gpu->shared_bytes;
     /* Each block leaves a part as long as a row, so it should have many rows. */
@@ -148,7 +152,8 @@ bool kry_uses_many_columns(const kry_work *work, int64_t columns)
     const int forced = work->context->tuning.wide;
     if (!kry_is_sparse(work->matrix) || columns < 2 || forced == 2)
         return false;
-    const int64_t entries = KRY_MAX(sliced_of(work, 0)->entries.count, sliced_of(work, 1)->entries.count);
+    const int64_t entries =
+        KRY_MAX(sliced_of(work, 0)->entries.count, sliced_of(work, 1)->entries.count);
     return forced == 1 || (2 * columns >= group_of_columns(work) &&
                            entries >= 8 * ((int64_t)frame->length[0] + frame->length[1]));
 }
@@ -157,7 +162,8 @@ bool kry_uses_vendor(const kry_work *work, int64_t columns)
 {
     const krylith_matrix_desc *desc = &work->matrix->desc;
     const bool dense = desc->format == KRYLITH_DENSE;
-    if (desc->format == KRYLITH_OPERATOR || desc->entries == 0 || (dense && desc->triangle != KRYLITH_FULL))
+    if (desc->format == KRYLITH_OPERATOR || desc->entries == 0 ||
+        (dense && desc->triangle != KRYLITH_FULL))
         return false;
     return work->context->options.kernels == KRYLITH_KERNELS_VENDOR ||
            (dense && columns >= GEMM_COLUMNS && desc->entries >= GEMM_ENTRIES);
@@ -205,11 +211,10 @@ static krylith_status allocate_scratch(kry_work *work)
     const demand most = find_demand(work);
     const int64_t wide = KRY_WIDE_SIZE_OF(work->type);
     const int64_t slot = sizeof(double);
-    int64_t bytes[REGIONS] = {
-        [SUMS] = work->capacity * most.blocks * KRY_MAX_SUMS * slot,
-        [PIECES] = work->capacity * most.pieces * wide,
-        [TEAMS] = processors(work) * KRY_TEAM_MAILBOXES * KRY_MAX_SUMS * slot,
-        [PARTS] = work->capacity * most.part_entries * wide};
+    int64_t bytes[REGIONS] = {[SUMS] = work->capacity * most.blocks * KRY_MAX_SUMS * slot,
+                              [PIECES] = work->capacity * most.pieces * wide,
+                              [TEAMS] = processors(work) * KRY_TEAM_MAILBOXES * KRY_MAX_SUMS * slot,
+                              [PARTS] = work->capacity * most.part_entries * wide};
     if (kry_uses_many_columns(work, work->capacity))
         bytes[INTERLEAVED] = KRY_CEIL_DIV(work->capacity, group_of_columns(work)) * KRY_LINE_BYTES *
                              KRY_MAX(work->frame.ld[0], work->frame.ld[1]);
@@ -240,10 +245,11 @@ static int choose_one_pass(const kry_work *work)
 
 krylith_status kry_cuda_plan(kry_work *work)
 {
-    static void (*const tables[])(kry_kernels *) = {[KRYLITH_FLOAT] = kry_kernels_float,
-                                                    [KRYLITH_DOUBLE] = kry_kernels_double,
-                                                    [KRYLITH_COMPLEX_FLOAT] = kry_kernels_complex_float,
-                                                    [KRYLITH_COMPLEX_DOUBLE] = kry_kernels_complex_double};
+    static void (*const tables[])(kry_kernels *) = {
+        [KRYLITH_FLOAT] = kry_kernels_float,
+        [KRYLITH_DOUBLE] = kry_kernels_double,
+        [KRYLITH_COMPLEX_FLOAT] = kry_kernels_complex_float,
+        [KRYLITH_COMPLEX_DOUBLE] = kry_kernels_complex_double};
     krylith_context *context = work->context;
     struct cudaFuncAttributes built;
     KRY_TRY(kry_allocate_host(context, &work->plan, 1, sizeof(kry_plan)));
@@ -279,6 +285,7 @@ kry_pace kry_cuda_pace(const kry_work *work)
     if (kry_is_resident(work))
         return (kry_pace){KRY_MAX(16, 4000 / KRY_CEIL_DIV(columns, processors(work))), false};
     /* A batch is a few milliseconds, but not so many launches that those past the end matter. */
-    const double size = (double)(desc->entries + 4 * (desc->rows + desc->columns)) * (double)columns;
+    const double size =
+        (double)(desc->entries + 4 * (desc->rows + desc->columns)) * (double)columns;
     return (kry_pace){(int64_t)fmax(2, fmin(4e8 / (size + 1), 24)), true};
 }

@@ -3,8 +3,8 @@
 
 /* Measured on an H100. A "unit" is a warp's work: a slice, or a run of dense rows. */
 enum {
-    SMALL_SIZE = 1 << 17,   /* entries and rows that one block does well, however many columns */
-    MEDIUM_SIZE = 3 << 20,  /* beyond this, over all columns, launches no longer matter */
+    SMALL_SIZE = 1 << 17,    /* entries and rows that one block does well, however many columns */
+    MEDIUM_SIZE = 3 << 20,   /* beyond this, over all columns, launches no longer matter */
     LONGEST_DENSE_RUN = 128, /* entries a lane */
     SINGLE_BLOCK_UNITS = 16,
     CLUSTER_UNITS = 512,
@@ -34,7 +34,8 @@ bool kry_is_resident(const kry_work *work)
     const krylith_context *context = work->context;
     const krylith_matrix_desc *desc = &work->matrix->desc;
     const int64_t size = desc->entries + desc->rows + desc->columns;
-    if (context->tuning.path == KRY_PATH_STEPWISE || context->options.kernels == KRYLITH_KERNELS_VENDOR)
+    if (context->tuning.path == KRY_PATH_STEPWISE ||
+        context->options.kernels == KRYLITH_KERNELS_VENDOR)
         return false;
     for (int k = 0; k < products_a_pass(work); k++)
         if (work->matrix->sliced[work->layout[k]].panels > 1)
@@ -103,7 +104,9 @@ static void form_team(const kry_work *work, int64_t units, kry_resident *launch)
     const bool fits = stage_vectors(work, launch);
     int64_t team = units <= SINGLE_BLOCK_UNITS ? 1 : KRY_CEIL_DIV(units, UNITS_A_BLOCK);
     if (fits && units <= CLUSTER_UNITS)
-        team = kry_plan_of(work)->clusters ? KRY_MIN(team, KRY_MAX_CLUSTER) : units <= 128 ? 1 : team;
+        team = kry_plan_of(work)->clusters ? KRY_MIN(team, KRY_MAX_CLUSTER)
+               : units <= 128              ? 1
+                                           : team;
     team = KRY_MIN(forced > 0 ? forced : team, room);
 
     launch->clustered = fits && team > 1 && team <= KRY_MAX_CLUSTER && kry_plan_of(work)->clusters;
@@ -124,7 +127,8 @@ static int64_t matrix_room(const kry_work *work, const kry_resident *launch)
     for (int k = 0; !is_dense(work) && k < products_a_pass(work); k++) {
         const kry_sliced *sliced = &work->matrix->sliced[work->layout[k]];
         slices += (sliced->slice_count / launch->team + 1) * (int64_t)sizeof(kry_slice);
-        entries += (sliced->word_count * 4 + sliced->entries.count * KRY_SIZE_OF(work->type)) / launch->team;
+        entries += (sliced->word_count * 4 + sliced->entries.count * KRY_SIZE_OF(work->type)) /
+                   launch->team;
     }
     if (work->context->tuning.x2)
         return KRY_MIN(room, slices);
@@ -135,8 +139,10 @@ krylith_status kry_iterate_resident(kry_work *work, int64_t passes)
 {
     krylith_context *context = work->context;
     const kry_plan *plan = kry_plan_of(work);
-    kry_resident launch = {
-        .frame = work->frame, .passes = (int32_t)passes, .sums = plan->teams, .pieces = plan->pieces};
+    kry_resident launch = {.frame = work->frame,
+                           .passes = (int32_t)passes,
+                           .sums = plan->teams,
+                           .pieces = plan->pieces};
     int64_t units = 1;
     for (int k = 0; k < products_a_pass(work); k++) {
         if (is_dense(work)) {
@@ -151,15 +157,18 @@ krylith_status kry_iterate_resident(kry_work *work, int64_t passes)
     form_team(work, units, &launch);
     launch.free_to = launch.free_from + (int32_t)matrix_room(work, &launch);
 
-    const int64_t warps = KRY_CEIL_DIV(units, launch.team);
+    const int64_t warps = KRY_CEIL_DIV(units, launch.team) + 1; /* one for the rotations */
     const kry_grid grid = {.blocks = (int64_t)launch.team * work->frame.columns,
-                           .threads = (int)KRY_MIN(warps * KRY_WARP, KRY_RESIDENT_BLOCK(work->type)),
+                           .threads =
+                               (int)KRY_MIN(warps * KRY_WARP, KRY_RESIDENT_BLOCK(work->type)),
                            .shared_bytes = launch.free_to,
                            .cluster = launch.clustered ? launch.team : 0,
                            .cooperative = launch.team > 1 && !launch.clustered};
     if (grid.cooperative)
         KRY_TRY(context->backend->fill(context, plan->teams, 0xFF,
-                                       (size_t)grid.blocks * KRY_TEAM_MAILBOXES * KRY_MAX_SUMS * sizeof(double)));
-    return kry_cuda_launch(context, plan->kernels.resident[work->method == KRYLITH_MINRES][is_dense(work)],
+                                       (size_t)grid.blocks * KRY_TEAM_MAILBOXES * KRY_MAX_SUMS *
+                                           sizeof(double)));
+    return kry_cuda_launch(context,
+                           plan->kernels.resident[work->method == KRYLITH_MINRES][is_dense(work)],
                            &launch, grid);
 }

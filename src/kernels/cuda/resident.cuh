@@ -16,6 +16,8 @@ namespace krylith::KRY_NAMESPACE
 
 #define KRY_LIST_SUMS(name, operation, term, source, sums, ...) sums,
 constexpr int SUM_COUNT[] = {KRY_STEPS(KRY_LIST_SUMS)};
+#define KRY_LIST_TERM(name, operation, term, ...) KRY_TERM_##term,
+constexpr kry_term TERM[] = {KRY_STEPS(KRY_LIST_TERM)};
 
 // A block's share of one step: slices, or runs of dense rows, and the rows that they end.
 struct portion {
@@ -28,6 +30,7 @@ struct resident_memory {
     kry_state state;
     kry_frame frame; // of this column alone
     portion portions[2];
+    inbox inboxes[2];
     // By sum, those of the first step first, and by warp of the cluster.
     double sums[KRY_MAX_SUMS][KRY_MAX_CLUSTER * KRY_WARP];
 };
@@ -38,6 +41,7 @@ static_assert(sizeof(resident_memory) <= KRY_RESIDENT_HEADER);
 template <kry_step STEP>
 struct sharing_taker : step_taker<STEP> {
     scalar *next_x = nullptr;
+    inbox *box = nullptr;
     int team = 0, rank = 0;
 
     using step_taker<STEP>::step_taker;
@@ -52,7 +56,7 @@ struct sharing_taker : step_taker<STEP> {
 #pragma unroll
         for (int other = 0; other < KRY_MAX_CLUSTER; other++)
             if (other < team && other != rank)
-                *in_block(next_x + row, other) = entry;
+                box->send(other, next_x + row, entry);
     }
 };
 
@@ -61,7 +65,7 @@ struct resident_block {
     const kry_resident &a;
     resident_memory &shared;
     int column, rank;
-    int meetings = 0;
+    int pass = 0;
 
     KRY_MEMBER explicit resident_block(const kry_resident &a)
         : a(a), shared(*reinterpret_cast<resident_memory *>(dynamic_shared())),
@@ -74,10 +78,13 @@ struct resident_block {
     KRY_MEMBER portion portion_of(int which) const
     {
         const int rows_at_once = DENSE ? KRY_WARP / a.lanes[which] : 1;
-        const int64_t units = DENSE ? KRY_CEIL_DIV(a.dense[which].rows, rows_at_once) : a.sparse[which].count;
-        portion own = {a.sparse[which], int(units * rank / a.team), int(units * (rank + 1) / a.team)};
+        const int64_t units =
+            DENSE ? KRY_CEIL_DIV(a.dense[which].rows, rows_at_once) : a.sparse[which].count;
+        portion own = {a.sparse[which], int(units * rank / a.team),
+                       int(units * (rank + 1) / a.team)};
         own.first_row = DENSE ? own.first * rows_at_once : own.sparse.slices[own.first].row;
-        own.end_row = DENSE ? KRY_MIN(own.end * rows_at_once, a.dense[which].rows) : own.sparse.slices[own.end].row;
+        own.end_row = DENSE ? KRY_MIN(own.end * rows_at_once, a.dense[which].rows)
+                            : own.sparse.slices[own.end].row;
         return own;
     }
 
@@ -101,7 +108,8 @@ struct resident_block {
         const kry_slice &end = layout.slices[own.end];
         layout.slices = stage<uint4>(layout.slices, own.first, own.end, used);
         layout.words = stage<int32_t>(layout.words, first.word, end.word, used);
-        layout.values = stage<scalar>(static_cast<const scalar *>(layout.values), first.value, end.value, used);
+        layout.values =
+            stage<scalar>(static_cast<const scalar *>(layout.values), first.value, end.value, used);
     }
 
     KRY_INLINE int entry_bytes(int place)
@@ -111,7 +119,8 @@ struct resident_block {
 
     KRY_MEMBER char *home_of(int place) const
     {
-        return static_cast<char *>(a.frame.vector[place]) + column * a.frame.ld[kry_side(place)] * entry_bytes(place);
+        return static_cast<char *>(a.frame.vector[place]) +
+               column * a.frame.ld[kry_side(place)] * entry_bytes(place);
     }
 
     KRY_MEMBER void move_in()
@@ -122,7 +131,8 @@ struct resident_block {
         for (int place = 0; place < KRY_VECTOR_COUNT; place++) {
             char *copy = dynamic_shared() + a.staged[place];
             if (a.staged[place] != 0)
-                copy_units<real>(copy, home_of(place), a.frame.length[kry_side(place)] * entry_bytes(place));
+                copy_units<real>(copy, home_of(place),
+                                 a.frame.length[kry_side(place)] * entry_bytes(place));
             if (threadIdx.x == 0 && a.frame.vector[place])
                 shared.frame.vector[place] = a.staged[place] != 0 ? copy : home_of(place);
         }
@@ -132,14 +142,19 @@ struct resident_block {
             portion own = portion_of(multiplies ? which : 0);
             if (multiplies && !DENSE)
                 stage_matrix(own, used);
-            if (threadIdx.x == 0)
+            if (threadIdx.x == 0) {
                 shared.portions[which] = own;
+                shared.inboxes[which].open();
+            }
         }
-        barrier();
+        if (a.clustered)
+            cluster_barrier();
+        __syncthreads();
     }
 
     KRY_MEMBER void move_out() const
     {
+        __syncthreads();
         for (int place = 0; place < KRY_VECTOR_COUNT; place++) {
             const portion &own = shared.portions[kry_side(place)];
             const int first = own.first_row * entry_bytes(place);
@@ -153,64 +168,69 @@ struct resident_block {
 
     // ---- Meeting ----
 
-    KRY_MEMBER void barrier() const
-    {
-        if (a.clustered)
-            cluster_barrier();
-        else
-            __syncthreads();
-    }
-
-    // The first warp turns the block's sums into the team's. The mailboxes take turns, and a block
-    // empties its slots in the next one, which all have read by now. The fences also carry the
-    // vectors.
-    template <int COUNT>
+    // The first warp turns the block's sums into the team's. Two mailboxes take turns from pass to
+    // pass, and at the end of one a block empties its slots in the other, which all have read by
+    // then. The fences carry that, and the vectors.
+    template <int WHICH, int COUNT, int SKIPPED, bool FENCES>
     KRY_MEMBER void meet_in_global_memory(double *sums)
     {
         const int size = KRY_MAX_SUMS * a.team;
-        double *mailboxes = a.sums + int64_t(column) * KRY_TEAM_MAILBOXES * size;
-        double *now = mailboxes + meetings * size;
-        meetings = (meetings + 1) % KRY_TEAM_MAILBOXES;
+        double *mailboxes = a.sums + column * KRY_TEAM_MAILBOXES * size;
+        double *now = mailboxes + pass % 2 * size + SKIPPED * a.team;
         if (lane_number() == 0) {
-            for (int k = 0; k < KRY_MAX_SUMS; k++)
-                store_live(mailboxes + meetings * size + k * a.team + rank, EMPTY_SLOT);
-            fence();
+            for (int k = 0; WHICH == 1 && k < SKIPPED + COUNT; k++)
+                store_live(mailboxes + (1 - pass % 2) * size + k * a.team + rank, EMPTY_SLOT);
+            if (FENCES)
+                release();
 #pragma unroll
             for (int k = 0; k < COUNT; k++)
                 post(now + k * a.team + rank, sums[k]);
         }
         __syncwarp();
-#pragma unroll
-        for (int k = 0; k < COUNT; k++)
-            sums[k] = receive<5, false>(now + k * a.team, lane_number(), a.team, KRY_WARP);
-        fence();
+        receive<COUNT, 5, false>(now, a.team, lane_number(), a.team, KRY_WARP, sums);
+        if (FENCES)
+            acquire();
 #pragma unroll
         for (int k = 0; k < COUNT; k++)
             sums[k] = warp_sum(sums[k]);
     }
 
-    template <kry_step STEP, int COUNT, int SKIPPED>
+    // SHARES says that the step wrote the x of the next step's product.
+    template <kry_step STEP, int WHICH, bool SHARES>
     KRY_MEMBER void meet(double *sums)
     {
+        constexpr int COUNT = SUM_COUNT[STEP];
+        constexpr int SKIPPED = WHICH * SUM_COUNT[FIRST];
         static_assert(SKIPPED + COUNT <= KRY_MAX_SUMS);
         const int warps = blockDim.x / KRY_WARP;
         const int blocks = a.clustered ? a.team : 1;
-        const int own = (a.clustered ? rank * warps : 0) + warp_number();
+        const int here = a.clustered ? rank : 0;
+        inbox &box = shared.inboxes[WHICH];
 #pragma unroll
         for (int k = 0; k < COUNT; k++)
             sums[k] = warp_sum(sums[k]);
 #pragma unroll
         for (int k = 0; k < COUNT; k++) {
-            double *slot = &shared.sums[SKIPPED + k][own];
-            if (lane_number() < blocks)
-                *(a.clustered ? in_block(slot, lane_number()) : slot) = sums[k];
+            double *slot = &shared.sums[SKIPPED + k][here * warps + warp_number()];
+            if (lane_number() == here)
+                *slot = sums[k];
+            else if (lane_number() < blocks)
+                box.send(lane_number(), slot, sums[k]);
         }
-        barrier();
+        if (a.clustered && threadIdx.x == 0) {
+            const portion &own = shared.portions[WHICH];
+            const int rows = SHARES ? a.frame.length[WHICH] - (own.end_row - own.first_row) : 0;
+            box.expect((blocks - 1) * warps * COUNT * sizeof(double) + rows * sizeof(scalar));
+        }
+        __syncthreads();
+        if (a.clustered)
+            box.wait(pass);
 
         if (warp_number() == 0) {
 #pragma unroll
             for (int k = 0; k < COUNT; k++)
                 sums[k] = 0;
+#pragma unroll 1
             for (int warp = lane_number(); warp < blocks * warps; warp += KRY_WARP)
 #pragma unroll
                 for (int k = 0; k < COUNT; k++)
@@ -219,11 +239,14 @@ struct resident_block {
             for (int k = 0; k < COUNT; k++)
                 sums[k] = warp_sum(sums[k]);
             if (blocks < a.team)
-                meet_in_global_memory<COUNT>(sums);
+                meet_in_global_memory<WHICH, COUNT, SKIPPED, SHARES>(sums);
             if (lane_number() == 0)
                 conclude(STEP, &a.frame, column, &shared.state, sums, rank == 0);
         }
         __syncthreads();
+        // The first warp is the last to get rows, so that this runs beside the next product.
+        if (threadIdx.x == 0)
+            kry_rotate(STEP, &shared.state);
     }
 
     // ---- Iterating ----
@@ -231,15 +254,19 @@ struct resident_block {
     template <kry_step STEP, kry_step NEXT, int WHICH>
     KRY_MEMBER void step()
     {
+        constexpr bool SHARES = TERM[NEXT] != KRY_TERM_NONE;
         const kry_frame *frame = &shared.frame;
         const kry_weights *weights = &shared.state.weights;
         const portion &own = shared.portions[WHICH];
         const int warps = blockDim.x / KRY_WARP;
+        const int first = own.first + warps - 1 - warp_number();
         sharing_taker<STEP> taker(frame, weights, STEP, 0);
-        if (a.clustered && kry_describe(NEXT).term != KRY_TERM_NONE) {
+        if (a.clustered && SHARES) {
             kry_weights later;
             later.flip = 1 - weights->flip;
-            taker.next_x = static_cast<scalar *>(frame->vector[kry_source(frame, &later, kry_describe(NEXT).source)]);
+            taker.next_x = static_cast<scalar *>(
+                frame->vector[kry_source(frame, &later, kry_describe(NEXT).source)]);
+            taker.box = &shared.inboxes[WHICH];
             taker.team = a.team;
             taker.rank = rank;
         }
@@ -254,17 +281,19 @@ struct resident_block {
             const kry_dense &matrix = a.dense[WHICH];
             const terms<true> term(frame, weights, STEP, 0);
             const crew crew(a.lanes[WHICH], matrix.by_rows);
-            for (int unit = own.first + warp_number(); unit < own.end; unit += warps)
+            for (int unit = first; unit < own.end; unit += warps)
                 multiply_rows(matrix, crew, unit * crew.count(), 0, matrix.columns, term, taker);
         } else {
             const terms<true> term(frame, weights, STEP, 0);
-            const piece_slots pieces(a.pieces, KRY_MAX(a.sparse[0].piece_count, a.sparse[1].piece_count), column);
-            for (int s = own.first + warp_number(); s < own.end; s += warps)
-                multiply_slice<false>(own.sparse, own.sparse.slices[s], pieces, term, taker);
+            const piece_slots pieces(
+                a.pieces, KRY_MAX(a.sparse[0].piece_count, a.sparse[1].piece_count), column);
+            for (int s = first; s < own.end; s += warps)
+                multiply_slice<from::anywhere>(own.sparse, own.sparse.slices[s], pieces, term,
+                                               taker);
         }
         if (kry_has_tail(STEP, weights))
             taker.take_tail(shared.portions[1].first_row, shared.portions[1].end_row);
-        meet<STEP, SUM_COUNT[STEP], WHICH * SUM_COUNT[FIRST]>(taker.sums);
+        meet<STEP, WHICH, SHARES>(taker.sums);
     }
 
     KRY_MEMBER void run()
@@ -272,7 +301,7 @@ struct resident_block {
         move_in();
         if (shared.state.halt != KRY_RUNNING)
             return;
-        for (int pass = 0; pass < a.passes && shared.state.halt == KRY_RUNNING; pass++) {
+        for (; pass < a.passes && shared.state.halt == KRY_RUNNING; pass++) {
             step<FIRST, SECOND, 0>();
             step<SECOND, FIRST, 1>();
         }

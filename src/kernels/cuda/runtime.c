@@ -17,10 +17,9 @@ krylith_status kry_cuda_status(krylith_context *context, cudaError_t error, cons
     if (error == cudaSuccess)
         return KRYLITH_OK;
     cudaGetLastError();
-    return KRY_FAIL(context,
-                    error == cudaErrorMemoryAllocation ? KRYLITH_ERROR_MEMORY : KRYLITH_ERROR_DEVICE,
-                    "CUDA failed in %.*s: %s", (int)strcspn(what, "("), what,
-                    cudaGetErrorString(error));
+    return KRY_FAIL(
+        context, error == cudaErrorMemoryAllocation ? KRYLITH_ERROR_MEMORY : KRYLITH_ERROR_DEVICE,
+        "CUDA failed in %.*s: %s", (int)strcspn(what, "("), what, cudaGetErrorString(error));
 }
 
 krylith_status kry_cuda_launch(krylith_context *context, const void *kernel, const void *arguments,
@@ -28,7 +27,8 @@ krylith_status kry_cuda_launch(krylith_context *context, const void *kernel, con
 {
     const kry_gpu *gpu = context->gpu;
     if (grid.blocks > INT32_MAX)
-        return KRY_FAIL(context, KRYLITH_ERROR_LIMIT, "too many columns: a kernel would need %lld blocks",
+        return KRY_FAIL(context, KRYLITH_ERROR_LIMIT,
+                        "too many columns: a kernel would need %lld blocks",
                         (long long)grid.blocks);
     cudaLaunchAttribute attribute = {.id = cudaLaunchAttributeCooperative, .val.cooperative = 1};
     if (grid.cluster > 1)
@@ -102,8 +102,9 @@ static void *allocate(krylith_context *context, size_t bytes)
 {
     kry_gpu *gpu = context->gpu;
     void *pointer = NULL;
-    const cudaError_t error = gpu->pool ? cudaMallocFromPoolAsync(&pointer, bytes, gpu->pool, gpu->stream)
-                                        : cudaMalloc(&pointer, bytes);
+    const cudaError_t error = gpu->pool
+                                  ? cudaMallocFromPoolAsync(&pointer, bytes, gpu->pool, gpu->stream)
+                                  : cudaMalloc(&pointer, bytes);
     if (error != cudaSuccess) {
         cudaGetLastError();
         gpu->high_bytes = INT64_MAX;
@@ -156,15 +157,16 @@ static krylith_status copy(krylith_context *context, const kry_copy *c)
     if (c->bytes == 0 || c->lines == 0)
         return KRYLITH_OK;
     if (c->lines == 1 || (c->to_pitch == c->bytes && c->from_pitch == c->bytes)) {
-        KRY_CUDA(context, cudaMemcpyAsync(c->to, c->from, c->bytes * c->lines, cudaMemcpyDefault, stream));
+        KRY_CUDA(context,
+                 cudaMemcpyAsync(c->to, c->from, c->bytes * c->lines, cudaMemcpyDefault, stream));
     } else if (KRY_MAX(c->to_pitch, c->from_pitch) < INT32_MAX) {
         KRY_CUDA(context, cudaMemcpy2DAsync(c->to, c->to_pitch, c->from, c->from_pitch, c->bytes,
                                             c->lines, cudaMemcpyDefault, stream));
     } else {
         for (size_t line = 0; line < c->lines; line++)
             KRY_CUDA(context, cudaMemcpyAsync((char *)c->to + line * c->to_pitch,
-                                              (const char *)c->from + line * c->from_pitch, c->bytes,
-                                              cudaMemcpyDefault, stream));
+                                              (const char *)c->from + line * c->from_pitch,
+                                              c->bytes, cudaMemcpyDefault, stream));
     }
     return KRYLITH_OK;
 }
@@ -185,7 +187,8 @@ static krylith_status wait_for_stream(krylith_context *context)
 static krylith_status post(kry_work *work, int slot)
 {
     const kry_gpu *gpu = work->context->gpu;
-    KRY_TRY(kry_copy_bytes(work->context, gpu->notes + slot, work->frame.running, sizeof *gpu->notes));
+    KRY_TRY(
+        kry_copy_bytes(work->context, gpu->notes + slot, work->frame.running, sizeof *gpu->notes));
     KRY_CUDA(work->context, cudaEventRecord(gpu->noted[slot], gpu->stream));
     return KRYLITH_OK;
 }
@@ -225,11 +228,13 @@ static void close_gpu(krylith_context *context)
 static krylith_status create_pool(krylith_context *context)
 {
     kry_gpu *gpu = context->gpu;
-    const struct cudaMemPoolProps properties = {.allocType = cudaMemAllocationTypePinned,
-                                                .location = {cudaMemLocationTypeDevice, gpu->device}};
+    const struct cudaMemPoolProps properties = {
+        .allocType = cudaMemAllocationTypePinned,
+        .location = {cudaMemLocationTypeDevice, gpu->device}};
     uint64_t keep_all = UINT64_MAX;
     KRY_CUDA(context, cudaMemPoolCreate(&gpu->pool, &properties));
-    KRY_CUDA(context, cudaMemPoolSetAttribute(gpu->pool, cudaMemPoolAttrReleaseThreshold, &keep_all));
+    KRY_CUDA(context,
+             cudaMemPoolSetAttribute(gpu->pool, cudaMemPoolAttrReleaseThreshold, &keep_all));
     return KRYLITH_OK;
 }
 
@@ -252,10 +257,12 @@ static krylith_status equip(krylith_context *context)
     (void)snprintf(context->info.name, sizeof context->info.name, "%.127s", device.name);
 
     KRY_CUDA(context, cudaStreamCreateWithFlags(&gpu->own_stream, cudaStreamNonBlocking));
-    KRY_CUDA(context, cudaHostAlloc((void **)&gpu->notes, 2 * sizeof *gpu->notes, cudaHostAllocDefault));
+    KRY_CUDA(context,
+             cudaHostAlloc((void **)&gpu->notes, 2 * sizeof *gpu->notes, cudaHostAllocDefault));
     for (int slot = 0; slot < 2; slot++)
         KRY_CUDA(context, cudaEventCreateWithFlags(&gpu->noted[slot], cudaEventDisableTiming));
-    return device.memoryPoolsSupported && !context->options.allocate ? create_pool(context) : KRYLITH_OK;
+    return device.memoryPoolsSupported && !context->options.allocate ? create_pool(context)
+                                                                     : KRYLITH_OK;
 }
 
 krylith_status kry_cuda_open(krylith_context *context, int device)
@@ -288,9 +295,10 @@ krylith_status kry_cuda_open(krylith_context *context, int device)
     const cudaError_t error = cudaGetDeviceCount(&count);
     if (error != cudaSuccess) {
         cudaGetLastError();
-        return KRY_FAIL(context, KRYLITH_ERROR_NO_DEVICE, "CUDA device %d is not available: %s", device,
-                        error == cudaErrorInsufficientDriver ? "there is no NVIDIA driver, or it is too old"
-                                                             : cudaGetErrorString(error));
+        return KRY_FAIL(
+            context, KRYLITH_ERROR_NO_DEVICE, "CUDA device %d is not available: %s", device,
+            error == cudaErrorInsufficientDriver ? "there is no NVIDIA driver, or it is too old"
+                                                 : cudaGetErrorString(error));
     }
     if (device >= count)
         return KRY_FAIL(context, KRYLITH_ERROR_NO_DEVICE,

@@ -123,7 +123,8 @@ static int choose_panels(const packer *p)
     const double x_bytes = (double)csr->columns * p->args.value_bytes;
     if (x_bytes < 0.6 * l2_bytes || (double)p->scattered < 0.3 * (double)csr->entries.count)
         return 1;
-    const double wanted = ceil(x_bytes / (p->context->tuning.x3 ? p->context->tuning.x3 * 1e6 : 0.3 * l2_bytes));
+    const double wanted =
+        ceil(x_bytes / (p->context->tuning.x3 ? p->context->tuning.x3 * 1e6 : 0.3 * l2_bytes));
     const double affordable = (double)p->scattered / fmax(1, csr->rows) / 2;
     const double panels = fmin(fmin(wanted, affordable), UINT8_MAX);
     return x_bytes / panels < 0.7 * l2_bytes ? (int)panels : 1;
@@ -144,7 +145,8 @@ static krylith_status pack(packer *p, krylith_type type)
     p->args.words = sliced->words.data;
     p->args.values = sliced->entries.values.data;
     p->args.origins = kry_origins(&sliced->entries);
-    return run_stage(context, KRY_FILL_SLICES, &p->args, ((int64_t)sliced->slice_count + 1) * KRY_WARP);
+    return run_stage(context, KRY_FILL_SLICES, &p->args,
+                     ((int64_t)sliced->slice_count + 1) * KRY_WARP);
 }
 
 krylith_status kry_cuda_pack(krylith_context *context, krylith_type type, const kry_csr *csr,

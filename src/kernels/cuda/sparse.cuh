@@ -8,27 +8,48 @@ namespace krylith::KRY_NAMESPACE
 {
 
 // A few steps of a slice, with all their loads under way before the first is used.
-template <int STEPS, bool ONCE, bool PLAIN>
-KRY_INLINE void add_steps(cursor<ONCE> &entries, const scalar *values, int step, int row,
+template <int STEPS, int WIDTH, from FROM, bool PLAIN>
+KRY_INLINE void add_steps(cursor<FROM> &entries, const scalar *values, int step, int row,
                           const terms<PLAIN> &term, typename terms<PLAIN>::sum &sum)
 {
+    constexpr from X_FROM = FROM == from::anywhere ? FROM : from::global;
     scalar entry[STEPS];
     scalar factor[STEPS];
     int column[STEPS];
 #pragma unroll
     for (int k = 0; k < STEPS; k++) {
         const int at = entries.advance(step + k);
-        column[k] = entries.offset(step + k, at);
-        entry[k] = entries.has(step + k) ? entries.load(values + at) : scalar{};
+        column[k] = entries.template offset<WIDTH>(step + k, at);
+        entry[k] = load_if<FROM>(entries.has(step + k), values + at);
     }
+    __syncwarp(); // keeps the assembler from putting a gather, which must wait, before a load
 #pragma unroll
     for (int k = 0; k < STEPS; k++) {
-        column[k] = entries.column(step + k, column[k]);
-        factor[k] = entries.has(step + k) ? term.x[column[k]] : scalar{};
+        column[k] = entries.template column<WIDTH>(step + k, column[k]);
+        factor[k] = load_if<X_FROM>(entries.has(step + k), term.x + column[k]);
     }
 #pragma unroll
     for (int k = 0; k < STEPS; k++)
         sum = sum + term(entry[k], factor[k], row, column[k]);
+}
+
+template <int WIDTH, from FROM, bool PLAIN>
+KRY_INLINE auto add_entries(cursor<FROM> &entries, const scalar *values, int depth, int row,
+                            const terms<PLAIN> &term)
+{
+    typename terms<PLAIN>::sum sum = {};
+    int step = 0;
+#ifdef KRY_X_EIGHT
+#pragma unroll 1
+    for (; FROM != from::anywhere && step + 4 < depth; step += 8)
+        add_steps<8, WIDTH>(entries, values, step, row, term, sum);
+#endif
+#pragma unroll 1
+    for (; step + 2 < depth; step += 4)
+        add_steps<4, WIDTH>(entries, values, step, row, term, sum);
+    if (step < depth)
+        add_steps<2, WIDTH>(entries, values, step, row, term, sum);
+    return sum;
 }
 
 // One column's slots in the mailbox of pieces: all real parts, and then all imaginary ones.
@@ -53,12 +74,13 @@ struct piece_slots {
 
     KRY_MEMBER wide receive(int piece, int earlier) const
     {
-        double *first = slots + piece - earlier;
-        return by_parts(wide{}, [&](double) {
-            const double sum = krylith::receive<4, true>(first, lane_number(), earlier, KRY_WARP);
-            first += count;
-            return warp_sum(sum);
-        });
+        constexpr int PARTS = sizeof(wide) / sizeof(double);
+        double parts[PARTS];
+        wide sum;
+        krylith::receive<PARTS, 4 / PARTS, true>(slots + piece - earlier, count, lane_number(), earlier, KRY_WARP, parts);
+        release(); // the resident kernel's next step uses the emptied slots again
+        memcpy(&sum, parts, sizeof sum);
+        return warp_sum(sum);
     }
 };
 
@@ -94,12 +116,12 @@ KRY_INLINE bool ends_row(const kry_slice &slice, unsigned heads)
     return (heads >> lane_number() & 1) && slice.earlier >= 0;
 }
 
-template <bool ONCE, bool PLAIN, class Taker>
+template <from FROM, bool PLAIN, class Taker>
 KRY_INLINE void multiply_slice(const kry_slices &layout, const kry_slice &slice,
                                const piece_slots &pieces, const terms<PLAIN> &term, Taker &taker)
 {
-    cursor<ONCE> entries(slice, layout.words);
-    const scalar *values = static_cast<const scalar *>(layout.values) + slice.value;
+    cursor<FROM> entries(slice, layout.words);
+    const scalar *values = opaque(static_cast<const scalar *>(layout.values) + slice.value);
     const unsigned heads = heads_of(slice);
     const int row = row_of(slice, heads);
     const bool takes = ends_row(slice, heads);
@@ -107,14 +129,15 @@ KRY_INLINE void multiply_slice(const kry_slices &layout, const kry_slice &slice,
     if (takes)
         taker.load(row, in);
 
-    typename terms<PLAIN>::sum sum = {};
-    const int depth = slice.depth;
-    int step = 0;
-#pragma unroll 1
-    for (; step + 2 < depth; step += 4)
-        add_steps<4>(entries, values, step, row, term, sum);
-    if (step < depth)
-        add_steps<2>(entries, values, step, row, term, sum);
+    typename terms<PLAIN>::sum sum;
+    if constexpr (!PLAIN)
+        sum = add_entries<ANY_WIDTH>(entries, values, slice.depth, row, term);
+    else if (entries.width == 0)
+        sum = add_entries<0>(entries, values, slice.depth, row, term);
+    else if (entries.width == 2)
+        sum = add_entries<2>(entries, values, slice.depth, row, term);
+    else
+        sum = add_entries<4>(entries, values, slice.depth, row, term);
     sum = add_lanes(slice, heads, pieces, sum);
     if (takes)
         taker.take(row, sum, in);
@@ -142,14 +165,17 @@ KRY_INLINE void sparse_step(const kry_launch &a)
     const terms<STEP != ANY_STEP> term(&a.frame, block.weights(), taker.step, block.column);
     const piece_slots pieces(a.pieces, a.sparse.piece_count, block.column);
     for (int s = warp_number(); s < count; s += KRY_BLOCK_WARPS) {
-        if (a.x1 && s + KRY_BLOCK_WARPS < count) {
+#ifdef KRY_X_PREFETCH
+        if (s + KRY_BLOCK_WARPS < count) {
             const kry_slice &next = slices[s + KRY_BLOCK_WARPS];
             if (lane_number() * 64 < next.depth * KRY_WARP * sizeof(scalar))
-                prefetch(static_cast<const char *>(a.sparse.values) + next.value * sizeof(scalar) + lane_number() * 64);
+                prefetch(static_cast<const char *>(a.sparse.values) + next.value * sizeof(scalar) +
+                         lane_number() * 64);
             if (lane_number() * 64 <= next.depth * KRY_WARP * next.width)
                 prefetch(a.sparse.words + next.word + lane_number() * 16);
         }
-        multiply_slice<true>(a.sparse, slices[s], pieces, term, taker);
+#endif
+        multiply_slice<from::global_once>(a.sparse, slices[s], pieces, term, taker);
     }
     block.end(taker);
 }
@@ -168,7 +194,7 @@ KRY_INLINE void sparse_parts(const kry_launch &a)
     const piece_slots pieces(a.pieces, a.sparse.piece_count, block.column);
     for (int s = warp_number(); s < count; s += KRY_BLOCK_WARPS) {
         part_taker taker(a.parts, block.column, slices[s].panel);
-        multiply_slice<true>(a.sparse, slices[s], pieces, term, taker);
+        multiply_slice<from::global_once>(a.sparse, slices[s], pieces, term, taker);
     }
 }
 

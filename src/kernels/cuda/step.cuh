@@ -22,12 +22,14 @@ struct terms {
     kry_term term;
     double gain;
 
-    KRY_MEMBER terms(const kry_frame *frame, const kry_weights *weights, kry_step step, int64_t column)
+    KRY_MEMBER terms(const kry_frame *frame, const kry_weights *weights, kry_step step,
+                     int64_t column)
         : term(kry_describe(step).term), gain(weights->gain)
     {
         const kry_step_info info = kry_describe(step);
-        x = static_cast<const scalar *>(frame->vector[kry_source(frame, weights, info.source)]) +
-            column * frame->ld[1 - info.operation];
+        x = opaque(
+            static_cast<const scalar *>(frame->vector[kry_source(frame, weights, info.source)]) +
+            column * frame->ld[1 - info.operation]);
     }
 
     KRY_MEMBER sum operator()(scalar entry, scalar factor, int64_t row, int64_t column) const
@@ -53,7 +55,7 @@ struct step_taker {
     KRY_MEMBER step_taker(const kry_frame *frame, const kry_weights *weights, kry_step named,
                           int64_t column)
         : frame(frame), weights(weights), step(STEP == ANY_STEP ? named : STEP), column(column),
-          offset(column * frame->ld[kry_describe(step).operation])
+          offset(opaque(column * frame->ld[kry_describe(step).operation]))
     {
     }
 
@@ -69,8 +71,7 @@ struct step_taker {
     }
 
     template <class T>
-    KRY_MEMBER void take(int64_t row, T t, const operands &in)
-    {
+    KRY_MEMBER void take(int64_t row, T t, const operands &in){
 #define KRY_TAKE(name, operation, term, ...)                                                       \
     KRY_IF_STEP(name)                                                                              \
     {                                                                                              \
@@ -79,8 +80,7 @@ struct step_taker {
         else                                                                                       \
             name(frame, weights, offset + row, widen(t), &in, sums);                               \
     }
-        KRY_STEPS(KRY_TAKE)
-    }
+        KRY_STEPS(KRY_TAKE)}
 
     // The damping rows from `first` up to `end`, with the whole block.
     KRY_MEMBER void take_tail(int64_t first, int64_t end)
@@ -177,7 +177,7 @@ struct stepwise {
             if (k >= count)
                 break;
             if (collects())
-                taker.sums[k] = receive<8, true>(slots + int64_t(k) * a.blocks, threadIdx.x, a.blocks, blockDim.x);
+                receive<1, 8, true>(slots + int64_t(k) * a.blocks, 0, threadIdx.x, a.blocks, blockDim.x, taker.sums + k);
             const double sum = warp_sum(taker.sums[k]);
             if (lane_number() == 0)
                 shared.sums[k][warp_number()] = sum;
@@ -194,6 +194,7 @@ struct stepwise {
             for (int k = 0; k < KRY_MAX_SUMS; k++)
                 sums[k] = k < count ? total(k) : 0;
             conclude(taker.step, &a.frame, column, &shared.state, sums, true);
+            kry_rotate(taker.step, &shared.state);
         }
         __syncthreads();
         copy_units<uint64_t>(a.frame.states + column, &shared.state, sizeof(kry_state));

@@ -10,7 +10,6 @@ static kry_launch describe(const kry_work *work, kry_step step, kry_shape shape)
                         .blocks = shape.blocks,
                         .share = shape.share,
                         .lanes = shape.lanes,
-                        .x1 = work->context->tuning.x1,
                         .interleaved = plan->interleaved,
                         .sums = plan->sums,
                         .pieces = plan->pieces};
@@ -85,13 +84,15 @@ static krylith_status dense_step(kry_work *work, kry_step step)
     const kry_kernels *kernels = &kry_plan_of(work)->kernels;
     const krylith_operation operation = kry_describe(step).operation;
     const kry_dense triangle = kry_step_matrix(work, step);
-    const bool symmetric = is_plain(step) && triangle.triangle != KRYLITH_FULL &&
-                           kry_symmetric_shape(work).blocks > 0;
-    const kry_shape shape = symmetric ? kry_symmetric_shape(work) : kry_dense_shape(work, operation);
+    const bool symmetric =
+        is_plain(step) && triangle.triangle != KRYLITH_FULL && kry_symmetric_shape(work).blocks > 0;
+    const kry_shape shape =
+        symmetric ? kry_symmetric_shape(work) : kry_dense_shape(work, operation);
     kry_launch launch = describe(work, step, shape);
     launch.dense = symmetric ? triangle : kry_dense_of(work, operation);
     launch.parts = parts_of(work, operation, shape.parts);
-    KRY_TRY(kry_cuda_launch(work->context, symmetric ? kernels->symmetric : kernels->dense[!is_plain(step)],
+    KRY_TRY(kry_cuda_launch(work->context,
+                            symmetric ? kernels->symmetric : kernels->dense[!is_plain(step)],
                             &launch, grid_of(&launch, false)));
     return vector_step(work, step, &launch.parts);
 }
@@ -135,7 +136,8 @@ static krylith_status one_pass(kry_work *work)
         KRY_TRY(kry_cuda_step(work, work->pass[0], plan->primed ? &launch.parts : NULL));
     KRY_TRY(kry_cuda_launch(work->context, plan->kernels.one_pass[operation][thin], &launch, grid));
     plan->primed = true;
-    return operation == KRYLITH_FORWARD ? kry_cuda_step(work, work->pass[1], &launch.parts) : KRYLITH_OK;
+    return operation == KRYLITH_FORWARD ? kry_cuda_step(work, work->pass[1], &launch.parts)
+                                        : KRYLITH_OK;
 }
 
 krylith_status kry_cuda_iterate(kry_work *work, int64_t passes)

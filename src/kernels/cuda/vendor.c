@@ -70,7 +70,8 @@ static krylith_status open_library(krylith_context *context, const char *name, v
     *library = dlopen(name, RTLD_LAZY);
     for (size_t k = 0; !*library && k < sizeof roots / sizeof *roots; k++) {
         char path[1024];
-        if (roots[k] && snprintf(path, sizeof path, "%s/lib64/%s", roots[k], name) < (int)sizeof path)
+        if (roots[k] &&
+            snprintf(path, sizeof path, "%s/lib64/%s", roots[k], name) < (int)sizeof path)
             *library = dlopen(path, RTLD_LAZY);
     }
     if (!*library)
@@ -79,7 +80,8 @@ static krylith_status open_library(krylith_context *context, const char *name, v
     return KRYLITH_OK;
 }
 
-static krylith_status find(krylith_context *context, void *library, const char *name, void *function)
+static krylith_status find(krylith_context *context, void *library, const char *name,
+                           void *function)
 {
     void *address = dlsym(library, name);
     if (!address)
@@ -160,15 +162,17 @@ static krylith_status view_rows(kry_work *work, const kry_csr *csr, struct spars
     KRY_TRY(kry_run_map(context, KRY_MAP_read_indices, &narrow, narrow.count));
 
     size_t bytes = 0;
-    VENDOR(context, vendor->cusparseCreateCsr(&view->matrix, csr->rows, csr->columns, csr->entries.count,
-                                              view->offsets.data, csr->indices.data, csr->entries.values.data,
-                                              CUSPARSE_INDEX_32I, CUSPARSE_INDEX_32I, CUSPARSE_INDEX_BASE_ZERO, type));
+    VENDOR(context, vendor->cusparseCreateCsr(
+                        &view->matrix, csr->rows, csr->columns, csr->entries.count,
+                        view->offsets.data, csr->indices.data, csr->entries.values.data,
+                        CUSPARSE_INDEX_32I, CUSPARSE_INDEX_32I, CUSPARSE_INDEX_BASE_ZERO, type));
     VENDOR(context, vendor->cusparseCreateDnVec(&view->x, csr->columns, work->vectors.data, type));
     VENDOR(context, vendor->cusparseCreateDnVec(&view->y, csr->rows, work->product.data, type));
-    VENDOR(context, vendor->cusparseSpMV_bufferSize(vendor->sparse, CUSPARSE_OPERATION_NON_TRANSPOSE,
-                                                    constant(work->type, true), view->matrix, view->x,
-                                                    constant(work->type, false), view->y, type,
-                                                    CUSPARSE_SPMV_CSR_ALG2, &bytes));
+    VENDOR(context,
+           vendor->cusparseSpMV_bufferSize(vendor->sparse, CUSPARSE_OPERATION_NON_TRANSPOSE,
+                                           constant(work->type, true), view->matrix, view->x,
+                                           constant(work->type, false), view->y, type,
+                                           CUSPARSE_SPMV_CSR_ALG2, &bytes));
     KRY_TRY(kry_allocate(context, &view->scratch, (int64_t)bytes, 1));
     return context->backend->fill(context, view->scratch.data, 0, view->scratch.bytes);
 }
@@ -185,8 +189,10 @@ krylith_status kry_vendor_plan(kry_work *work)
     }
     KRY_TRY(kry_require_product(work));
     if (!kry_is_sparse(work->matrix)) {
-        if (KRY_MAX(work->matrix->desc.ld, KRY_MAX(work->frame.ld[0], work->frame.ld[1])) > INT32_MAX)
-            return KRY_FAIL(context, KRYLITH_ERROR_DEVICE, "cuBLAS takes leading dimensions up to %d", INT32_MAX);
+        if (KRY_MAX(work->matrix->desc.ld, KRY_MAX(work->frame.ld[0], work->frame.ld[1])) >
+            INT32_MAX)
+            return KRY_FAIL(context, KRYLITH_ERROR_DEVICE,
+                            "cuBLAS takes leading dimensions up to %d", INT32_MAX);
         return gpu->vendor->dense ? KRYLITH_OK : load_dense(context, gpu->vendor);
     }
 
@@ -220,8 +226,8 @@ void kry_vendor_unplan(kry_work *work)
     kry_release_host(work->context, &plan->self);
 }
 
-static krylith_status sparse_product(kry_work *work, krylith_operation operation, const kry_block *x,
-                                     const kry_given *y)
+static krylith_status sparse_product(kry_work *work, krylith_operation operation,
+                                     const kry_block *x, const kry_given *y)
 {
     krylith_context *context = work->context;
     const kry_vendor *vendor = context->gpu->vendor;
@@ -230,12 +236,15 @@ static krylith_status sparse_product(kry_work *work, krylith_operation operation
     VENDOR(context, vendor->cusparseSetStream(vendor->sparse, context->gpu->stream));
     for (int64_t c = 0; c < work->frame.columns; c++) {
         context->launches++;
-        VENDOR(context, vendor->cusparseDnVecSetValues(view->x, (char *)x->data + c * x->column_stride * size));
-        VENDOR(context, vendor->cusparseDnVecSetValues(view->y, (char *)y->data + c * y->column_stride * size));
-        VENDOR(context, vendor->cusparseSpMV(vendor->sparse, CUSPARSE_OPERATION_NON_TRANSPOSE,
-                                             constant(work->type, true), view->matrix, view->x,
-                                             constant(work->type, false), view->y, data_type(work->type),
-                                             CUSPARSE_SPMV_CSR_ALG2, view->scratch.data));
+        VENDOR(context, vendor->cusparseDnVecSetValues(view->x, (char *)x->data +
+                                                                    c * x->column_stride * size));
+        VENDOR(context, vendor->cusparseDnVecSetValues(view->y, (char *)y->data +
+                                                                    c * y->column_stride * size));
+        VENDOR(context,
+               vendor->cusparseSpMV(vendor->sparse, CUSPARSE_OPERATION_NON_TRANSPOSE,
+                                    constant(work->type, true), view->matrix, view->x,
+                                    constant(work->type, false), view->y, data_type(work->type),
+                                    CUSPARSE_SPMV_CSR_ALG2, view->scratch.data));
     }
     return KRYLITH_OK;
 }
@@ -261,14 +270,17 @@ static krylith_status dense_product(kry_work *work, krylith_operation operation,
         /* There is no conj(S) X, but its transpose is X^T S^H. */
         y->row_stride = k;
         y->column_stride = 1;
-        VENDOR(context, vendor->gemm[type](vendor->dense, CUBLAS_OP_T, CUBLAS_OP_C, k, a.rows, a.columns, one,
-                                           x->data, (int)x->column_stride, a.values, ld, zero, y->data, k));
+        VENDOR(context, vendor->gemm[type](vendor->dense, CUBLAS_OP_T, CUBLAS_OP_C, k, a.rows,
+                                           a.columns, one, x->data, (int)x->column_stride, a.values,
+                                           ld, zero, y->data, k));
     } else if (k > 1) {
-        VENDOR(context, vendor->gemm[type](vendor->dense, of_s, CUBLAS_OP_N, a.rows, k, a.columns, one, a.values,
-                                           ld, x->data, (int)x->column_stride, zero, y->data, (int)y->column_stride));
+        VENDOR(context, vendor->gemm[type](vendor->dense, of_s, CUBLAS_OP_N, a.rows, k, a.columns,
+                                           one, a.values, ld, x->data, (int)x->column_stride, zero,
+                                           y->data, (int)y->column_stride));
     } else {
         VENDOR(context, vendor->gemv[type](vendor->dense, of_s, a.by_rows ? a.columns : a.rows,
-                                           a.by_rows ? a.rows : a.columns, one, a.values, ld, x->data, 1, zero, y->data, 1));
+                                           a.by_rows ? a.rows : a.columns, one, a.values, ld,
+                                           x->data, 1, zero, y->data, 1));
     }
     return KRYLITH_OK;
 }

@@ -10,11 +10,6 @@ namespace krylith
 {
 
 template <class R>
-struct alignas(2 * sizeof(R)) complex {
-    R re, im;
-};
-
-template <class R>
 KRY_INLINE complex<R> operator+(complex<R> a, complex<R> b)
 {
     return {a.re + b.re, a.im + b.im};
@@ -61,25 +56,6 @@ template <class R>
 KRY_INLINE complex<R> conjugate_if(bool condition, complex<R> a)
 {
     return {a.re, condition ? -a.im : a.im};
-}
-
-// A load of what is read once, which should not push anything else out of the caches.
-template <class T>
-KRY_INLINE T load_once(const T *from)
-{
-    return __ldcs(from);
-}
-
-KRY_INLINE complex<float> load_once(const complex<float> *from)
-{
-    const float2 parts = __ldcs(reinterpret_cast<const float2 *>(from));
-    return {parts.x, parts.y};
-}
-
-KRY_INLINE complex<double> load_once(const complex<double> *from)
-{
-    const double2 parts = __ldcs(reinterpret_cast<const double2 *>(from));
-    return {parts.x, parts.y};
 }
 
 // Copies with the whole block.
@@ -130,7 +106,8 @@ KRY_INLINE T across_lanes(T value, F combine, int first = 1, int end = KRY_WARP)
 template <class T>
 KRY_INLINE T warp_sum(T value, int first = 1, int end = KRY_WARP)
 {
-    return across_lanes(value, [](T a, T b) { return a + b; }, first, end);
+    return across_lanes(
+        value, [](T a, T b) { return a + b; }, first, end);
 }
 
 template <class T>
@@ -191,30 +168,34 @@ KRY_INLINE void post(double *slot, double value)
     store_live(slot, bits == EMPTY_SLOT ? bits - 1 : bits);
 }
 
-// The sum of slots[first], slots[first + stride], ... below `count`, in that order.
-template <int BATCH, bool EMPTIES>
-KRY_INLINE double receive(double *slots, int first, int count, int stride)
+// For each of COUNT rows of `count` slots: the sum of the slots first, first + stride, ...
+template <int COUNT, int BATCH, bool EMPTIES>
+KRY_INLINE void receive(double *slots, int64_t pitch, int first, int count, int stride, double *sums)
 {
-    double sum = 0;
+#pragma unroll
+    for (int row = 0; row < COUNT; row++)
+        sums[row] = 0;
+#pragma unroll 1
     for (int at = first; at < count; at += BATCH * stride) {
-        uint64_t bits[BATCH];
+        uint64_t bits[BATCH * COUNT];
+        const auto present = [&](int k) { return at + k / COUNT * stride < count; };
+        const auto slot = [&](int k) { return slots + at + k / COUNT * stride + k % COUNT * pitch; };
         for (bool waiting = true; waiting;) {
             waiting = false;
 #pragma unroll
-            for (int k = 0; k < BATCH; k++)
-                bits[k] = at + k * stride < count ? load_live(slots + at + k * stride) : 0;
+            for (int k = 0; k < BATCH * COUNT; k++)
+                bits[k] = present(k) ? load_live(slot(k)) : 0;
 #pragma unroll
-            for (int k = 0; k < BATCH; k++)
+            for (int k = 0; k < BATCH * COUNT; k++)
                 waiting |= bits[k] == EMPTY_SLOT;
         }
 #pragma unroll
-        for (int k = 0; k < BATCH; k++) {
-            sum += __longlong_as_double(bits[k]);
-            if (EMPTIES && at + k * stride < count)
-                store_live(slots + at + k * stride, EMPTY_SLOT);
+        for (int k = 0; k < BATCH * COUNT; k++) {
+            sums[k % COUNT] += __longlong_as_double(bits[k]);
+            if (EMPTIES && present(k))
+                store_live(slot(k), EMPTY_SLOT);
         }
     }
-    return sum;
 }
 
 } // namespace krylith
