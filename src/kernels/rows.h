@@ -67,7 +67,7 @@ KRY_INLINE void load_v(AT_ROW, operands *in)
 {
     in->old = VECTOR(KRY_V)[i];
     in->near = VECTOR(KRY_H)[i];
-    in->far = frame->vector[KRY_HBAR] ? VECTOR(KRY_HBAR)[i] : in->near;
+    in->far = VECTOR(frame->vector[KRY_HBAR] ? KRY_HBAR : KRY_H)[i];
     in->x = VECTOR(KRY_X)[i];
 }
 

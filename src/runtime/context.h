@@ -61,7 +61,7 @@ static inline krylith_memory kry_home(const krylith_context *context)
     return context->backend->kind == KRYLITH_BACKEND_CUDA ? KRYLITH_DEVICE : KRYLITH_HOST;
 }
 
-/* Back-end memory for `count` items; never NULL, even for none. */
+/* Back-end memory for `count` items; never NULL, and with room for one more of up to 16 bytes. */
 krylith_status kry_allocate(krylith_context *context, kry_buffer *buffer, int64_t count,
                             int64_t size);
 void kry_release(krylith_context *context, kry_buffer *buffer);

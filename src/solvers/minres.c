@@ -148,7 +148,11 @@ static krylith_status judge_current(kry_solve *solve, int64_t c)
         column->matrix_norm = fmax(column->matrix_norm, sqrt(state->norm_squared));
         column->two_norm = fmax(column->two_norm, sqrt(state->minres.column_squared));
     }
-    if (!state->has_kept || column->has_fallback || converged(solve, column) ||
+    /* At the limit, an x that has neither swollen nor lost ground needs no comparison. */
+    const bool sound = column->halt == KRY_HALT_LIMIT && !state->settled &&
+                       column->norms.r <= 1.01 * state->minres.kept_residual &&
+                       column->norms.x <= 10 * sqrt(state->minres.kept_x_squared);
+    if (!state->has_kept || sound || column->has_fallback || converged(solve, column) ||
         column->halt == KRY_HALT_NON_FINITE)
         return judge(solve, c);
     column->current = column->norms;

@@ -8,22 +8,30 @@ namespace krylith
 
 constexpr int ANY_WIDTH = -1;
 
+// The bases of 32 steps from `first` on, one to a lane.
+template <from FROM>
+KRY_INLINE int load_bases(const kry_slice &slice, const int32_t *words, int first = 0)
+{
+    return load<FROM>(words + slice.word + KRY_MIN(first + lane_number(), slice.depth));
+}
+
+// Every lane loads at every step, as a conditional load holds up the loads after it. A lane without
+// an entry reads its neighbour's, or the padding after the last.
+//
 // A template's WIDTH is the slice's, or ANY_WIDTH.
 template <from FROM>
 struct cursor {
     const int32_t *offsets;
     int length; // this lane's entries
-    int width;
-    int base; // of the step with this lane's number
+    int width, depth;
+    int bases;
     int taken = 0;
 
-    KRY_MEMBER cursor(const kry_slice &slice, const int32_t *words)
-        : length(slice.lanes[lane_number()] % KRY_LANE_BEGINS_ROW), width(slice.width)
+    KRY_MEMBER cursor(const kry_slice &slice, const int32_t *words, int first_bases)
+        : length(slice.lanes[lane_number()] % KRY_LANE_BEGINS_ROW), width(slice.width),
+          depth(slice.depth), bases(first_bases)
     {
-        const int bases = width == 4 ? 0 : slice.depth;
-        words = opaque(words + slice.word);
-        base = load_if<FROM>(lane_number() < bases, words + lane_number());
-        offsets = opaque(words + bases);
+        offsets = opaque(words + slice.word + (width == 4 ? 0 : depth));
     }
 
     KRY_MEMBER bool has(int step) const
@@ -41,20 +49,30 @@ struct cursor {
     }
 
     template <int WIDTH = ANY_WIDTH>
-    KRY_MEMBER int offset(int step, int at) const
+    KRY_MEMBER int offset(int at) const
     {
         const int bytes = WIDTH == ANY_WIDTH ? width : WIDTH;
         if (bytes == 4)
-            return load_if<FROM>(has(step), offsets + at);
+            return load<FROM>(offsets + at);
         if (bytes == 2)
-            return load_if<FROM>(has(step), reinterpret_cast<const uint16_t *>(offsets) + at);
+            return load<FROM>(reinterpret_cast<const uint16_t *>(offsets) + at);
         return lane_number();
     }
 
+    // Call it before the column of each step that is a multiple of 32.
     template <int WIDTH = ANY_WIDTH>
-    KRY_MEMBER int column(int step, int offset) const
+    KRY_MEMBER void renew_bases(int step)
     {
-        return WIDTH == 4 ? offset : from_lane(base, step) + offset;
+        if (WIDTH != 4 && step % KRY_WARP == 0 && step > 0)
+            bases = load<FROM>(offsets + (width == 4 ? 0 : KRY_MIN(step + lane_number() - depth, 0)));
+    }
+
+    template <int WIDTH = ANY_WIDTH>
+    KRY_MEMBER int column(int step, int offset, int otherwise = 0) const
+    {
+        const int base = WIDTH == 4 ? 0 : from_lane(bases, step);
+        const int found = WIDTH == ANY_WIDTH && width == 4 ? offset : base + offset;
+        return has(step) ? found : otherwise;
     }
 };
 

@@ -6,8 +6,9 @@
 namespace krylith::KRY_NAMESPACE
 {
 
-// A warp's rows, from `first_row` on, over the columns from `first` up to `end`.
-template <bool PLAIN, class Taker>
+// A warp's rows, from `first_row` on, over the columns from `first` up to `end`. A matrix that
+// is read more than once is small, and its x may lie in shared memory.
+template <from FROM, bool PLAIN, class Taker>
 KRY_INLINE void multiply_rows(const kry_dense &matrix, const crew &crew, int64_t first_row,
                               int64_t first, int64_t end, const terms<PLAIN> &term, Taker &taker)
 {
@@ -24,23 +25,24 @@ KRY_INLINE void multiply_rows(const kry_dense &matrix, const crew &crew, int64_t
         const int64_t stride = crew.size * matrix.column_stride;
         const scalar *next = static_cast<const scalar *>(matrix.values) + row * matrix.row_stride +
                              column * matrix.column_stride;
-#pragma unroll 1
-        for (; column < end; column += BATCH * crew.size) {
-            const int left = int(end - column);
+        const auto add_batch = [&](int left) {
             const scalar *x = opaque(term.x + column);
             scalar entry[BATCH];
             scalar factor[BATCH];
 #pragma unroll
-            for (int k = 0; k < BATCH; k++, next += stride)
-                entry[k] = load_if<from::global>(k * crew.size < left, next);
+            for (int k = 0; k < BATCH; k++, next += stride) {
+                entry[k] = load_if<FROM>(k < left, next);
+                factor[k] = load_if<FROM == from::global ? from::anywhere : from::global>(k < left, x + k * crew.size);
+            }
 #pragma unroll
-            for (int k = 0; k < BATCH; k++)
-                factor[k] = load_if<from::anywhere>(k * crew.size < left, x + k * crew.size);
-#pragma unroll
-            for (int k = 0; k < BATCH; k++)
-                sum = sum + term(conjugate_if(matrix.conjugate, entry[k]), factor[k], row,
-                                 column + k * crew.size);
-        }
+            for (int k = 0; k < BATCH; k++, column += crew.size)
+                sum = sum + term(conjugate_if(matrix.conjugate, entry[k]), factor[k], row, column);
+        };
+#pragma unroll 1
+        while (column + (BATCH - 1) * crew.size < end)
+            add_batch(BATCH);
+        if (column < end)
+            add_batch((int(end - column) + crew.size - 1) >> (__ffs(crew.size) - 1));
     }
     for (; column < end; column += crew.size)
         sum = sum + term(narrow(dense_entry(&matrix, row, column)), term.x[column], row, column);
@@ -66,7 +68,7 @@ KRY_INLINE void dense_parts(const kry_launch &a)
         return;
     const terms<PLAIN> term(&a.frame, block.weights(), a.step, block.column);
     part_taker taker(a.parts, block.column, part);
-    multiply_rows(a.dense, crew, int64_t(warp % units) * crew.count(), part * a.share,
+    multiply_rows<from::global_once>(a.dense, crew, int64_t(warp % units) * crew.count(), part * a.share,
                   KRY_MIN((part + 1) * a.share, a.dense.columns), term, taker);
 }
 

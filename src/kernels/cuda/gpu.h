@@ -20,7 +20,7 @@ typedef struct kry_gpu {
     int64_t high_bytes;      /* the most held since the pool was last trimmed */
     int32_t *notes;          /* pinned: the running count at each of two events */
     cudaEvent_t noted[2];
-    kry_vendor *vendor; /* once one of the two libraries is loaded */
+    kry_vendor *vendor;
 } kry_gpu;
 
 /* ---- runtime.c ---- */
@@ -102,6 +102,7 @@ krylith_status kry_cuda_iterate(kry_work *work, int64_t passes);
 
 krylith_status kry_vendor_plan(kry_work *work);
 void kry_vendor_unplan(kry_work *work);
+krylith_status kry_vendor_open(krylith_context *context); /* loads nothing yet */
 void kry_vendor_close(krylith_context *context);
 krylith_status kry_vendor_product(kry_work *work, kry_step step, kry_given *product);
 

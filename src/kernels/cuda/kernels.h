@@ -50,7 +50,7 @@ typedef struct kry_resident {
     int32_t lanes[2];
     int32_t team;
     int32_t clustered; /* the team is a cluster, and meets in shared memory */
-    int32_t passes;
+    int32_t passes, copies;
     int32_t
         staged[KRY_VECTOR_COUNT]; /* where each vector lies in shared memory; 0 if it does not */
     int32_t free_from, free_to;   /* the shared memory that is left for the matrix */

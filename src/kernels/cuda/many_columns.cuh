@@ -23,9 +23,10 @@ KRY_INLINE int group_count(const kry_launch &a)
     return KRY_CEIL_DIV(a.frame.columns, GROUP);
 }
 
+// The lines of a group. The last is zero, for the lanes without an entry.
 KRY_INLINE int64_t source_length(const kry_launch &a)
 {
-    return a.frame.length[1 - kry_describe(a.step).operation];
+    return int64_t(a.frame.length[1 - kry_describe(a.step).operation]) + 1;
 }
 
 KRY_KERNEL(interleave_columns, KRY_BLOCK, 1, kry_launch)
@@ -39,7 +40,7 @@ KRY_KERNEL(interleave_columns, KRY_BLOCK, 1, kry_launch)
     scalar *to = static_cast<scalar *>(a.interleaved) + group * length * GROUP;
     for (int64_t k = int64_t(blockIdx.x / group_count(a)) * KRY_BLOCK + threadIdx.x;
          k < length * GROUP; k += int64_t(a.blocks) * KRY_BLOCK)
-        to[k] = x ? x[k / GROUP] : scalar{};
+        to[k] = x && k / GROUP < length - 1 ? x[k / GROUP] : scalar{};
 }
 
 // A lane's entry of one step.
@@ -52,35 +53,36 @@ KRY_INLINE placed_entry fetch_entry(cursor<from::global_once> &entries, const sc
                                     int step)
 {
     const int at = entries.advance(step);
-    return {load_if<from::global_once>(entries.has(step), values + at), entries.offset(step, at)};
+    return {load<from::global_once>(values + at), entries.offset(at)};
 }
 
 // Each run of READERS lanes takes its lanes' entries in turn: sums[k] is for the k-th of them, and
 // for the columns that this lane reads.
 KRY_INLINE void multiply_lines(const kry_slices &layout, const kry_slice &slice,
-                               const factors *group, factors (&sums)[READERS])
+                               const factors *group, int zero_line, factors (&sums)[READERS])
 {
     const auto *lines =
         opaque(reinterpret_cast<const cache_line *>(group + lane_number() % READERS));
-    cursor<from::global_once> entries(slice, layout.words);
+    cursor<from::global_once> entries(slice, layout.words, load_bases<from::global_once>(slice, layout.words));
     const scalar *values = opaque(static_cast<const scalar *>(layout.values) + slice.value);
     const int first = lane_number() / READERS * READERS;
     placed_entry next = fetch_entry(entries, values, 0);
-    for (int step = 0; step < slice.depth; step++) {
-        const placed_entry entry = next;
+    for (int step = 0; step < entries.depth; step++) {
+        entries.renew_bases(step);
+        const int column = entries.column(step, next.offset, zero_line);
+        const scalar entry = entries.has(step) ? next.value : scalar{};
         next = fetch_entry(entries, values, step + 1);
-        const int found = entries.column(step, entry.offset);
-        const int column = entries.has(step) ? found : -1;
         factors x[READERS];
 #pragma unroll
         for (int k = 0; k < READERS; k++) {
             const int line = from_lane(column, first + k);
-            const complex<double> bits = load_if<from::global>(line >= 0, lines[line].part);
+            const complex<double> bits = load<from::global>(lines[line].part);
             memcpy(&x[k], &bits, sizeof bits);
         }
+        __syncwarp(); // as in add_steps
 #pragma unroll
         for (int k = 0; k < READERS; k++) {
-            const scalar value = from_lane(entry.value, first + k);
+            const scalar value = from_lane(entry, first + k);
 #pragma unroll
             for (int c = 0; c < GROUP / READERS; c++)
                 sums[k].of[c] = sums[k].of[c] + value * x[k].of[c];
@@ -102,8 +104,7 @@ KRY_KERNEL(sparse_product_of_many_columns, KRY_BLOCK, 2, kry_launch)
     const kry_slice &slice = a.sparse.slices[s];
     factors sums[READERS] = {};
     multiply_lines(a.sparse, slice,
-                   static_cast<const factors *>(a.interleaved) + group * source_length(a) * READERS,
-                   sums);
+                   static_cast<const factors *>(a.interleaved) + group * source_length(a) * READERS, int(source_length(a) - 1), sums);
 #pragma unroll
     for (int k = 0; k < READERS; k++)
         turned[warp_number()][lane_number() / READERS * READERS + k][lane_number() % READERS] =

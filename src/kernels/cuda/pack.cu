@@ -194,8 +194,12 @@ KRY_PACK_KERNEL(fill_slices)
     const int64_t value = a.sizes[s];
     const int64_t word = a.sizes[a.slice_count + 1 + s];
     if (s == a.slice_count) {
-        if (lane_number() == 0)
+        if (lane_number() < a.value_bytes)
+            static_cast<char *>(a.values)[value * a.value_bytes + lane_number()] = 0;
+        if (lane_number() == 0) {
+            a.words[word] = 0;
             slice = {value, word, a.rows};
+        }
         return;
     }
 
@@ -246,11 +250,12 @@ KRY_PACK_KERNEL(unpack_slices)
     if (own_slice() >= a.slice_count)
         return;
     const kry_slice &slice = a.slices[own_slice()];
-    cursor<from::global_once> entries(slice, a.words);
+    cursor<from::global_once> entries(slice, a.words, load_bases<from::global_once>(slice, a.words));
     const int row = row_of(slice, heads_of(slice));
     for (int step = 0; step < slice.depth; step++) {
         const int at = entries.advance(step);
-        const int column = entries.column(step, entries.offset(step, at));
+        entries.renew_bases(step);
+        const int column = entries.column(step, entries.offset(at));
         if (entries.has(step)) {
             a.to_rows[slice.value + at] = row;
             a.to_columns[slice.value + at] = column;

@@ -92,7 +92,7 @@ kry_shape kry_dense_shape(const kry_work *work, krylith_operation operation)
     const int64_t batches = KRY_MAX(1, KRY_CEIL_DIV(a.columns, batch));
     /* First enough warps to fill the GPU, and then, while they stay long, enough for many waves. */
     const int64_t filling = KRY_MIN(32 * processors(work) / units, batches / 2);
-    const int64_t waves = KRY_MIN(512 * processors(work) / units, batches / 32);
+    const int64_t waves = KRY_MIN((work->context->tuning.x4 ? work->context->tuning.x4 * 32 : 512) * processors(work) / units, batches / 32);
     const int64_t parts = clamp(KRY_MAX(filling, waves), 1, MAX_PARTS);
     shape.share = (int)KRY_MIN(KRY_CEIL_DIV(batches, parts) * batch, INT32_MAX);
     shape.parts = (int)KRY_MAX(1, KRY_CEIL_DIV((int64_t)a.columns, shape.share));
@@ -213,11 +213,11 @@ static krylith_status allocate_scratch(kry_work *work)
     const int64_t slot = sizeof(double);
     int64_t bytes[REGIONS] = {[SUMS] = work->capacity * most.blocks * KRY_MAX_SUMS * slot,
                               [PIECES] = work->capacity * most.pieces * wide,
-                              [TEAMS] = processors(work) * KRY_TEAM_MAILBOXES * KRY_MAX_SUMS * slot,
+                              [TEAMS] = 32 * processors(work) * KRY_TEAM_MAILBOXES * KRY_MAX_SUMS * slot,
                               [PARTS] = work->capacity * most.part_entries * wide};
     if (kry_uses_many_columns(work, work->capacity))
         bytes[INTERLEAVED] = KRY_CEIL_DIV(work->capacity, group_of_columns(work)) * KRY_LINE_BYTES *
-                             KRY_MAX(work->frame.ld[0], work->frame.ld[1]);
+                             (KRY_MAX(work->frame.ld[0], work->frame.ld[1]) + 1);
     int64_t start[REGIONS + 1] = {0};
     for (int k = 0; k < REGIONS; k++)
         start[k + 1] = start[k] + KRY_CEIL_DIV(bytes[k], 256) * 256;

@@ -154,6 +154,7 @@ krylith_status kry_iterate_resident(kry_work *work, int64_t passes)
             units = KRY_MAX(units, launch.sparse[k].count);
         }
     }
+    launch.copies = KRY_MAX(1, context->tuning.x1);
     form_team(work, units, &launch);
     launch.free_to = launch.free_from + (int32_t)matrix_room(work, &launch);
 
@@ -166,7 +167,7 @@ krylith_status kry_iterate_resident(kry_work *work, int64_t passes)
                            .cooperative = launch.team > 1 && !launch.clustered};
     if (grid.cooperative)
         KRY_TRY(context->backend->fill(context, plan->teams, 0xFF,
-                                       (size_t)grid.blocks * KRY_TEAM_MAILBOXES * KRY_MAX_SUMS *
+                                       (size_t)grid.blocks * launch.copies * KRY_TEAM_MAILBOXES * KRY_MAX_SUMS *
                                            sizeof(double)));
     return kry_cuda_launch(context,
                            plan->kernels.resident[work->method == KRYLITH_MINRES][is_dense(work)],

@@ -107,9 +107,9 @@ struct resident_block {
         const kry_slice &first = layout.slices[own.first];
         const kry_slice &end = layout.slices[own.end];
         layout.slices = stage<uint4>(layout.slices, own.first, own.end, used);
-        layout.words = stage<int32_t>(layout.words, first.word, end.word, used);
+        layout.words = stage<int32_t>(layout.words, first.word, end.word + 1, used);
         layout.values =
-            stage<scalar>(static_cast<const scalar *>(layout.values), first.value, end.value, used);
+            stage<scalar>(static_cast<const scalar *>(layout.values), first.value, end.value + 1, used);
     }
 
     KRY_INLINE int entry_bytes(int place)
@@ -175,17 +175,19 @@ struct resident_block {
     KRY_MEMBER void meet_in_global_memory(double *sums)
     {
         const int size = KRY_MAX_SUMS * a.team;
-        double *mailboxes = a.sums + column * KRY_TEAM_MAILBOXES * size;
+        double *mailboxes = a.sums + column * KRY_TEAM_MAILBOXES * size * a.copies;
         double *now = mailboxes + pass % 2 * size + SKIPPED * a.team;
-        if (lane_number() == 0) {
+        if (lane_number() < a.copies) {
+            const int copy = lane_number() * KRY_TEAM_MAILBOXES * size;
             for (int k = 0; WHICH == 1 && k < SKIPPED + COUNT; k++)
-                store_live(mailboxes + (1 - pass % 2) * size + k * a.team + rank, EMPTY_SLOT);
+                store_live(mailboxes + copy + (1 - pass % 2) * size + k * a.team + rank, EMPTY_SLOT);
             if (FENCES)
                 release();
 #pragma unroll
             for (int k = 0; k < COUNT; k++)
-                post(now + k * a.team + rank, sums[k]);
+                post(now + copy + k * a.team + rank, sums[k]);
         }
+        now += (rank & (a.copies - 1)) * KRY_TEAM_MAILBOXES * size;
         __syncwarp();
         receive<COUNT, 5, false>(now, a.team, lane_number(), a.team, KRY_WARP, sums);
         if (FENCES)
@@ -282,13 +284,13 @@ struct resident_block {
             const terms<true> term(frame, weights, STEP, 0);
             const crew crew(a.lanes[WHICH], matrix.by_rows);
             for (int unit = first; unit < own.end; unit += warps)
-                multiply_rows(matrix, crew, unit * crew.count(), 0, matrix.columns, term, taker);
+                multiply_rows<from::global>(matrix, crew, unit * crew.count(), 0, matrix.columns, term, taker);
         } else {
             const terms<true> term(frame, weights, STEP, 0);
             const piece_slots pieces(
                 a.pieces, KRY_MAX(a.sparse[0].piece_count, a.sparse[1].piece_count), column);
             for (int s = first; s < own.end; s += warps)
-                multiply_slice<from::anywhere>(own.sparse, own.sparse.slices[s], pieces, term,
+                multiply_slice<from::anywhere>(own.sparse, own.sparse.slices[s], load_bases<from::anywhere>(own.sparse.slices[s], own.sparse.words), pieces, term,
                                                taker);
         }
         if (kry_has_tail(STEP, weights))

@@ -256,6 +256,7 @@ static krylith_status equip(krylith_context *context)
     context->info.device = gpu->device;
     (void)snprintf(context->info.name, sizeof context->info.name, "%.127s", device.name);
 
+    KRY_TRY(kry_vendor_open(context));
     KRY_CUDA(context, cudaStreamCreateWithFlags(&gpu->own_stream, cudaStreamNonBlocking));
     KRY_CUDA(context,
              cudaHostAlloc((void **)&gpu->notes, 2 * sizeof *gpu->notes, cudaHostAllocDefault));

@@ -63,15 +63,17 @@ static krylith_status run_stage(krylith_context *context, kry_pack_stage stage,
     return kry_cuda_launch(context, kry_pack_kernel(stage), args, grid);
 }
 
-/* Shallow slices give a small matrix enough warps; deep ones cost a large matrix less. */
-static int choose_depth(const krylith_context *context, const kry_csr *csr)
+/* Shallow slices give a small matrix enough warps, and keep those of its longest rows from being
+ * much more work than the rest. Deep ones cost less, and cut fewer rows into pieces. */
+static int choose_depth(const krylith_context *context, const kry_csr *csr, int panels)
 {
     const double entries = (double)csr->entries.count;
-    const double threads = 1024.0 * context->gpu->processors;
-    const double depth = fmax(1.4 * entries / threads, entries / fmax(1, csr->rows) / 8);
+    const double a_row = entries / fmax(1, csr->rows) / panels;
+    const double a_thread = entries / (1024.0 * context->gpu->processors);
+    const double most = fmax(32, fmin(a_thread / 8, 64));
     if (context->tuning.depth > 0)
         return KRY_MIN(context->tuning.depth, KRY_MAX_DEPTH);
-    return (int)fmax(8, fmin(ceil(depth), KRY_MAX_DEPTH));
+    return (int)fmax(8, fmin(ceil(fmax(fmin(1.4 * a_thread, 2 * a_row), a_row / 8)), most));
 }
 
 /* Cuts the rows into slices, and finds where each one's values and words will lie. */
@@ -83,6 +85,7 @@ static krylith_status lay_out(packer *p, int panels)
     const int64_t groups = args->groups * panels;
     int64_t totals[2];
     args->panels = sliced->panels = panels;
+    args->depth = choose_depth(context, p->csr, panels);
     args->panel_width = (int32_t)KRY_CEIL_DIV((int64_t)p->csr->columns, panels);
     kry_release(context, &p->counts);
     kry_release(context, &p->sizes);
@@ -139,7 +142,7 @@ static krylith_status pack(packer *p, krylith_type type)
     if (context->tuning.panels == 0 && choose_panels(p) > 1)
         KRY_TRY(lay_out(p, choose_panels(p)));
 
-    KRY_TRY(kry_allocate(context, &sliced->words, sliced->word_count, sizeof(int32_t)));
+    KRY_TRY(kry_allocate(context, &sliced->words, sliced->word_count + 1, sizeof(int32_t)));
     KRY_TRY(kry_allocate_values(context, &sliced->entries, type, entries->count,
                                 entries->origins.data != NULL, entries->wide_origins));
     p->args.words = sliced->words.data;
@@ -160,7 +163,6 @@ krylith_status kry_cuda_pack(krylith_context *context, krylith_type type, const 
                          .from_values = csr->entries.values.data,
                          .from_origins = kry_origins(&csr->entries),
                          .rows = csr->rows,
-                         .depth = choose_depth(context, csr),
                          .value_bytes = (int32_t)KRY_SIZE_OF(type),
                          .far = (int32_t)(context->gpu->l2_bytes / 16 / KRY_SIZE_OF(type)),
                          .groups = KRY_CEIL_DIV((int64_t)csr->rows, KRY_PACK_GROUP)}};

@@ -14,7 +14,7 @@
 
 #include "matrix/layouts.h"
 
-enum { KRY_WARP = 32, KRY_MAX_DEPTH = 32, KRY_LANE_BEGINS_ROW = 0x80 };
+enum { KRY_WARP = 32, KRY_MAX_DEPTH = 127, KRY_LANE_BEGINS_ROW = 0x80 };
 
 typedef struct kry_slice {
     int64_t value;   /* where its values begin */
@@ -29,7 +29,7 @@ typedef struct kry_slice {
     uint8_t lanes[KRY_WARP]; /* each one's number of entries, with KRY_LANE_BEGINS_ROW */
 } kry_slice;
 
-/* What a kernel needs of the layout. One more slice marks the end. */
+/* What a kernel needs of the layout. One more slice marks the end, and a zero follows the values and the words. */
 typedef struct kry_slices {
     const kry_slice *slices;
     const int32_t *words;

@@ -16,38 +16,41 @@ KRY_INLINE void add_steps(cursor<FROM> &entries, const scalar *values, int step,
     scalar entry[STEPS];
     scalar factor[STEPS];
     int column[STEPS];
+    entries.template renew_bases<WIDTH>(step);
 #pragma unroll
     for (int k = 0; k < STEPS; k++) {
         const int at = entries.advance(step + k);
-        column[k] = entries.template offset<WIDTH>(step + k, at);
-        entry[k] = load_if<FROM>(entries.has(step + k), values + at);
+        column[k] = entries.template offset<WIDTH>(at);
+        entry[k] = load<FROM>(values + at);
     }
     __syncwarp(); // keeps the assembler from putting a gather, which must wait, before a load
 #pragma unroll
     for (int k = 0; k < STEPS; k++) {
         column[k] = entries.template column<WIDTH>(step + k, column[k]);
-        factor[k] = load_if<X_FROM>(entries.has(step + k), term.x + column[k]);
+        factor[k] = load<X_FROM>(term.x + column[k]);
     }
+    __syncwarp();
 #pragma unroll
     for (int k = 0; k < STEPS; k++)
-        sum = sum + term(entry[k], factor[k], row, column[k]);
+        if (entries.has(step + k))
+            sum = sum + term(entry[k], factor[k], row, column[k]);
 }
 
 template <int WIDTH, from FROM, bool PLAIN>
-KRY_INLINE auto add_entries(cursor<FROM> &entries, const scalar *values, int depth, int row,
+KRY_INLINE auto add_entries(cursor<FROM> &entries, const scalar *values, int row,
                             const terms<PLAIN> &term)
 {
     typename terms<PLAIN>::sum sum = {};
     int step = 0;
 #ifdef KRY_X_EIGHT
 #pragma unroll 1
-    for (; FROM != from::anywhere && step + 4 < depth; step += 8)
+    for (; PLAIN && (sizeof(scalar) == 4 || WIDTH <= KRY_X_EIGHT) && step + 4 < entries.depth; step += 8)
         add_steps<8, WIDTH>(entries, values, step, row, term, sum);
 #endif
 #pragma unroll 1
-    for (; step + 2 < depth; step += 4)
+    for (; step + 2 < entries.depth; step += 4)
         add_steps<4, WIDTH>(entries, values, step, row, term, sum);
-    if (step < depth)
+    if (step < entries.depth)
         add_steps<2, WIDTH>(entries, values, step, row, term, sum);
     return sum;
 }
@@ -77,8 +80,7 @@ struct piece_slots {
         constexpr int PARTS = sizeof(wide) / sizeof(double);
         double parts[PARTS];
         wide sum;
-        krylith::receive<PARTS, 4 / PARTS, true>(slots + piece - earlier, count, lane_number(), earlier, KRY_WARP, parts);
-        release(); // the resident kernel's next step uses the emptied slots again
+        krylith::receive<PARTS, 8 / PARTS, true>(slots + piece - earlier, count, lane_number(), earlier, KRY_WARP, parts);
         memcpy(&sum, parts, sizeof sum);
         return warp_sum(sum);
     }
@@ -117,10 +119,10 @@ KRY_INLINE bool ends_row(const kry_slice &slice, unsigned heads)
 }
 
 template <from FROM, bool PLAIN, class Taker>
-KRY_INLINE void multiply_slice(const kry_slices &layout, const kry_slice &slice,
-                               const piece_slots &pieces, const terms<PLAIN> &term, Taker &taker)
+KRY_INLINE void multiply_slice(const kry_slices &layout, const kry_slice &slice, int bases,
+ const piece_slots &pieces, const terms<PLAIN> &term, Taker &taker)
 {
-    cursor<FROM> entries(slice, layout.words);
+    cursor<FROM> entries(slice, layout.words, bases);
     const scalar *values = opaque(static_cast<const scalar *>(layout.values) + slice.value);
     const unsigned heads = heads_of(slice);
     const int row = row_of(slice, heads);
@@ -131,14 +133,16 @@ KRY_INLINE void multiply_slice(const kry_slices &layout, const kry_slice &slice,
 
     typename terms<PLAIN>::sum sum;
     if constexpr (!PLAIN)
-        sum = add_entries<ANY_WIDTH>(entries, values, slice.depth, row, term);
+        sum = add_entries<ANY_WIDTH>(entries, values, row, term);
     else if (entries.width == 0)
-        sum = add_entries<0>(entries, values, slice.depth, row, term);
+        sum = add_entries<0>(entries, values, row, term);
     else if (entries.width == 2)
-        sum = add_entries<2>(entries, values, slice.depth, row, term);
+        sum = add_entries<2>(entries, values, row, term);
     else
-        sum = add_entries<4>(entries, values, slice.depth, row, term);
+        sum = add_entries<4>(entries, values, row, term);
     sum = add_lanes(slice, heads, pieces, sum);
+    if (FROM == from::anywhere && slice.earlier > 0)
+        release(); // the resident kernel uses the emptied slots again
     if (takes)
         taker.take(row, sum, in);
 }
@@ -152,6 +156,24 @@ KRY_INLINE int stage_slices(const kry_launch &a, int block, kry_slice *slices)
     return count;
 }
 
+// A warp's share of a block's slices. The bases come one slice ahead, as the gathers wait for them.
+template <bool PLAIN, class Taker>
+KRY_INLINE void multiply_slices(const kry_launch &a, const kry_slice *slices, int count, int column,
+                                const terms<PLAIN> &term, Taker &taker)
+{
+    constexpr from FROM = from::global_once;
+    const piece_slots pieces(a.pieces, a.sparse.piece_count, column);
+    if (warp_number() >= count)
+        return;
+    int next_bases = load_bases<FROM>(slices[warp_number()], a.sparse.words);
+    for (int s = warp_number(); s < count; s += KRY_BLOCK_WARPS) {
+        const int bases = next_bases;
+        next_bases = load_bases<FROM>(slices[KRY_MIN(s + KRY_BLOCK_WARPS, count - 1)], a.sparse.words);
+        taker.choose_part(slices[s].panel);
+        multiply_slice<FROM>(a.sparse, slices[s], bases, pieces, term, taker);
+    }
+}
+
 template <kry_step STEP>
 KRY_INLINE void sparse_step(const kry_launch &a)
 {
@@ -163,20 +185,7 @@ KRY_INLINE void sparse_step(const kry_launch &a)
         return;
     step_taker<STEP> taker(&a.frame, block.weights(), a.step, block.column);
     const terms<STEP != ANY_STEP> term(&a.frame, block.weights(), taker.step, block.column);
-    const piece_slots pieces(a.pieces, a.sparse.piece_count, block.column);
-    for (int s = warp_number(); s < count; s += KRY_BLOCK_WARPS) {
-#ifdef KRY_X_PREFETCH
-        if (s + KRY_BLOCK_WARPS < count) {
-            const kry_slice &next = slices[s + KRY_BLOCK_WARPS];
-            if (lane_number() * 64 < next.depth * KRY_WARP * sizeof(scalar))
-                prefetch(static_cast<const char *>(a.sparse.values) + next.value * sizeof(scalar) +
-                         lane_number() * 64);
-            if (lane_number() * 64 <= next.depth * KRY_WARP * next.width)
-                prefetch(a.sparse.words + next.word + lane_number() * 16);
-        }
-#endif
-        multiply_slice<from::global_once>(a.sparse, slices[s], pieces, term, taker);
-    }
+    multiply_slices(a, slices, count, block.column, term, taker);
     block.end(taker);
 }
 
@@ -191,11 +200,8 @@ KRY_INLINE void sparse_parts(const kry_launch &a)
     if (!block.begin())
         return;
     const terms<PLAIN> term(&a.frame, block.weights(), a.step, block.column);
-    const piece_slots pieces(a.pieces, a.sparse.piece_count, block.column);
-    for (int s = warp_number(); s < count; s += KRY_BLOCK_WARPS) {
-        part_taker taker(a.parts, block.column, slices[s].panel);
-        multiply_slice<from::global_once>(a.sparse, slices[s], pieces, term, taker);
-    }
+    part_taker taker(a.parts, block.column, 0);
+    multiply_slices(a, slices, count, block.column, term, taker);
 }
 
 } // namespace krylith::KRY_NAMESPACE

@@ -59,6 +59,10 @@ struct step_taker {
     {
     }
 
+    KRY_MEMBER void choose_part(int64_t)
+    {
+    }
+
 #define KRY_IF_STEP(name)                                                                          \
     if constexpr (STEP == ANY_STEP || STEP == KRY_STEP_##name)                                     \
         if (step == KRY_STEP_##name)
@@ -95,12 +99,19 @@ struct step_taker {
 
 // Leaves the rows of a product as one of its parts, for a later kernel to take.
 struct part_taker {
+    const kry_given &parts;
+    int64_t column;
     wide *part;
 
     KRY_MEMBER part_taker(const kry_given &parts, int64_t column, int64_t number)
-        : part(static_cast<wide *>(parts.data) + column * parts.column_stride +
-               number * parts.part_stride)
+        : parts(parts), column(column)
     {
+        choose_part(number);
+    }
+
+    KRY_MEMBER void choose_part(int64_t number)
+    {
+        part = static_cast<wide *>(parts.data) + column * parts.column_stride + number * parts.part_stride;
     }
 
     KRY_MEMBER void load(int64_t, operands &) const

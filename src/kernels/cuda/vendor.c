@@ -121,6 +121,15 @@ static krylith_status load_dense(krylith_context *context, kry_vendor *vendor)
     return KRYLITH_OK;
 }
 
+krylith_status kry_vendor_open(krylith_context *context)
+{
+    kry_buffer self;
+    KRY_TRY(kry_allocate_host(context, &self, 1, sizeof(kry_vendor)));
+    context->gpu->vendor = self.data;
+    context->gpu->vendor->self = self;
+    return KRYLITH_OK;
+}
+
 void kry_vendor_close(krylith_context *context)
 {
     kry_vendor *vendor = context->gpu->vendor;
@@ -182,11 +191,6 @@ krylith_status kry_vendor_plan(kry_work *work)
     krylith_context *context = work->context;
     kry_gpu *gpu = context->gpu;
     kry_buffer self;
-    if (!gpu->vendor) {
-        KRY_TRY(kry_allocate_host(context, &self, 1, sizeof *gpu->vendor));
-        gpu->vendor = self.data;
-        gpu->vendor->self = self;
-    }
     KRY_TRY(kry_require_product(work));
     if (!kry_is_sparse(work->matrix)) {
         if (KRY_MAX(work->matrix->desc.ld, KRY_MAX(work->frame.ld[0], work->frame.ld[1])) >

@@ -58,6 +58,12 @@ KRY_INLINE complex<R> conjugate_if(bool condition, complex<R> a)
     return {a.re, condition ? -a.im : a.im};
 }
 
+template <from FROM, class T>
+KRY_INLINE auto load(const T *address)
+{
+    return load_if<FROM>(true, address);
+}
+
 // Copies with the whole block.
 template <class Unit>
 KRY_INLINE void copy_units(void *to, const void *from, int64_t bytes)
