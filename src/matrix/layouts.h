@@ -54,9 +54,11 @@ typedef struct kry_sliced {
     int32_t panels; /* blocks of columns, stored one below the other */
     int32_t slice_count;
     int32_t piece_count;
+    int32_t share; /* slices a warp */
     int64_t word_count;
     kry_buffer slices; /* present whenever the layout is */
     kry_buffer words;
+    kry_buffer order;
     kry_values entries;
 } kry_sliced;
 

@@ -7,7 +7,16 @@
 #include "solvers/bidiagonal.h"
 #include "solvers/minres.h"
 
-/* All that the next step needs: its weights, and whether to halt. */
+KRY_INLINE bool kry_ends_iteration(kry_step step, const kry_state *state)
+{
+    if (step == KRY_STEP_lanczos_update)
+        return !state->deferred;
+    if (step == KRY_STEP_lanczos_weigh)
+        return state->phase != KRY_PHASE_START;
+    return step == KRY_STEP_bidiagonal_v;
+}
+
+/* Gives the next step its weights. */
 KRY_INLINE void kry_advance(kry_step step, kry_state *state, const double *sums)
 {
     kry_squares *squares = &state->squares;
@@ -16,21 +25,21 @@ KRY_INLINE void kry_advance(kry_step step, kry_state *state, const double *sums)
         kry_bidiagonal_after_u(state, sums[0]);
         break;
     case KRY_STEP_bidiagonal_v:
-        kry_bidiagonal_after_v(state, sums[0], sums[1]);
+        squares->x = sums[1];
+        kry_bidiagonal_after_v(state, sums[0]);
         break;
     case KRY_STEP_lanczos_product:
         kry_minres_after_product(state, sums[0]);
         break;
     case KRY_STEP_lanczos_update:
-        squares->x = sums[1];
-        squares->q = sums[2];
-        if (!state->deferred)
-            kry_minres_after_update(state, sums[0], sums[2], sums[1]);
-        break;
     case KRY_STEP_lanczos_weigh:
-        if (state->phase != KRY_PHASE_START)
-            kry_minres_after_update(state, sums[0], squares->q, squares->x);
         squares->qz = sums[0];
+        if (step == KRY_STEP_lanczos_update) {
+            squares->x = sums[1];
+            squares->q = sums[2];
+        }
+        if (kry_ends_iteration(step, state))
+            kry_minres_after_update(state);
         break;
     case KRY_STEP_lanczos_start:
         squares->qz = sums[0];
@@ -57,27 +66,24 @@ KRY_INLINE void kry_advance(kry_step step, kry_state *state, const double *sums)
     }
 }
 
-/* The rest, which only the step after the next needs. It follows each kry_advance, but may run
- * beside the next step. */
-KRY_INLINE void kry_rotate(kry_step step, kry_state *state)
+/* The stop tests and the rotations, after kry_advance. Only the step after the next needs them, so
+ * they may run beside the next step: that changes no vector which a stopped column still needs. */
+KRY_INLINE void kry_conclude(kry_step step, kry_state *state)
 {
-    const bool lanczos = step == KRY_STEP_lanczos_update || step == KRY_STEP_lanczos_weigh;
-    if (!(lanczos || step == KRY_STEP_bidiagonal_v) || !state->rotation_due)
+    if (!kry_ends_iteration(step, state))
         return;
-    state->rotation_due = 0;
-    if (lanczos)
-        kry_minres_rotate(state);
+    if (step == KRY_STEP_bidiagonal_v)
+        kry_bidiagonal_conclude(state);
     else
-        kry_bidiagonal_rotate(state);
+        kry_minres_conclude(state);
+    if (state->halt == KRY_RUNNING && state->iteration >= state->tests.pause_at)
+        state->halt = KRY_HALT_PAUSED;
 }
 
-/* Records the history after a step that may have ended an iteration. */
 KRY_INLINE void kry_record(kry_step step, const kry_frame *frame, int64_t column,
                            const kry_state *state)
 {
-    const bool ends = step == KRY_STEP_bidiagonal_v || step == KRY_STEP_lanczos_update ||
-                      step == KRY_STEP_lanczos_weigh;
-    if (ends && state->iteration < frame->history_capacity)
+    if (kry_ends_iteration(step, state) && state->iteration < frame->history_capacity)
         frame->history[column * frame->history_capacity + state->iteration] = state->record;
 }
 

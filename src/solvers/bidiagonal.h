@@ -18,6 +18,14 @@ KRY_INLINE void kry_bidiagonal_after_u(kry_state *state, double u_squared)
     state->weights.v_old = state->beta * state->alpha_inverse;
 }
 
+KRY_INLINE void kry_bidiagonal_after_v(kry_state *state, double v_squared)
+{
+    state->replaced = state->alpha;
+    kry_norm(state, v_squared, &state->alpha, &state->alpha_inverse);
+    state->weights.z_unit = state->z_gain * state->alpha_inverse;
+    state->weights.u_old = state->alpha * state->beta_inverse;
+}
+
 /* Begins a cycle with the residual in u. The first step after this is the one for v. */
 KRY_INLINE void kry_bidiagonal_restart(kry_state *state, double u_squared)
 {
@@ -77,13 +85,10 @@ KRY_INLINE kry_halt kry_bidiagonal_test(kry_state *state, double norm, double x_
     return state->iteration >= tests->limit ? KRY_HALT_LIMIT : KRY_RUNNING;
 }
 
-KRY_INLINE void kry_bidiagonal_after_v(kry_state *state, double v_squared, double x_squared)
+/* Tests the x that the pass has just formed, and rotates for the next. */
+KRY_INLINE void kry_bidiagonal_conclude(kry_state *state)
 {
-    const double alpha_old = state->alpha_old = state->alpha;
-    kry_norm(state, v_squared, &state->alpha, &state->alpha_inverse);
-    state->weights.z_unit = state->z_gain * state->alpha_inverse;
-    state->weights.u_old = state->alpha * state->beta_inverse;
-
+    const double alpha_old = state->replaced;
     if (state->phase == KRY_PHASE_START) {
         state->phase = KRY_PHASE_FIRST;
         state->record.residual_norm = state->residual = state->beta;
@@ -112,20 +117,17 @@ KRY_INLINE void kry_bidiagonal_after_v(kry_state *state, double v_squared, doubl
         state->record.residual_norm = state->residual;
         state->record.normal_residual_norm = state->normal_residual;
     }
-    state->halt = kry_bidiagonal_test(state, norm, x_squared);
-    if (state->halt == KRY_RUNNING)
-        kry_go_on(state);
-    else
+    state->halt = kry_bidiagonal_test(state, norm, state->squares.x);
+    if (state->halt != KRY_RUNNING) {
         state->norm_squared = norm_squared;
-}
+        return;
+    }
 
-KRY_INLINE void kry_bidiagonal_rotate(kry_state *state)
-{
     state->exhausted = state->alpha == 0;
     if (state->method == KRYLITH_LSMR)
-        kry_lsmr_rotate(state, state->alpha_old);
+        kry_lsmr_rotate(state, alpha_old);
     else
-        kry_lsqr_rotate(state, state->alpha_old);
+        kry_lsqr_rotate(state, alpha_old);
     if (state->settled)
         state->weights.x_step = state->weights.h_old = state->weights.hbar_old = 0;
     if (state->tests.preconditioned)

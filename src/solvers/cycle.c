@@ -20,16 +20,13 @@ static bool progress_due(const kry_solve *solve)
            kry_seconds() - solve->last_progress >= PROGRESS_SECONDS;
 }
 
-/* The most passes that any column can take before it halts. */
 static int64_t passes_left(const kry_solve *solve)
 {
     int64_t most = 0;
     for (int64_t c = 0; c < solve->count; c++) {
         const kry_state *state = &solve->work->states[c];
-        const int64_t end = KRY_MIN(state->tests.limit, state->tests.pause_at);
-        const int64_t passes = end - state->iteration + (state->phase != KRY_PHASE_STEADY);
         if (state->halt == KRY_RUNNING)
-            most = KRY_MAX(most, KRY_MAX(passes, 1));
+            most = KRY_MAX(most, kry_passes_left(state));
     }
     return most;
 }

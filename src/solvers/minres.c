@@ -72,7 +72,7 @@ static krylith_status begin_cycle(kry_solve *solve)
         const double goal = tolerance(solve, column);
         const bool cautious = solve->preconditioned || column->cycles > column->first_cycle;
         state->tests.residual = cautious && column->norms.r > goal ? goal / 2 : goal;
-        kry_minres_restart(state, state->squares.qz, state->squares.q);
+        kry_minres_restart(state);
     }
     return kry_start(solve);
 }

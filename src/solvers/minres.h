@@ -11,19 +11,26 @@
 
 #include "solvers/state.h"
 
-/* Takes beta from q^H M q. False if M is not positive definite. */
-KRY_INLINE bool kry_minres_next_beta(kry_state *state, double qz, double q_squared)
+/* Takes beta from q^H M q. */
+KRY_INLINE void kry_minres_next_beta(kry_state *state)
 {
     const double beta_inverse_old = state->beta_inverse;
-    kry_norm(state, state->z_gain * qz, &state->beta, &state->beta_inverse);
+    state->replaced = state->beta;
+    kry_norm(state, state->z_gain * state->squares.qz, &state->beta, &state->beta_inverse);
     state->weights.z_unit = state->z_gain * state->beta_inverse;
     state->weights.q_previous = state->beta * beta_inverse_old;
-    return !(state->tests.preconditioned && qz <= 0 && q_squared > state->tests.tiny);
+}
+
+KRY_INLINE bool kry_minres_indefinite(const kry_state *state)
+{
+    return state->tests.preconditioned && state->squares.qz <= 0 &&
+           state->squares.q > state->tests.tiny;
 }
 
 /* Begins a cycle with the residual in q. */
-KRY_INLINE void kry_minres_restart(kry_state *state, double qz, double q_squared)
+KRY_INLINE void kry_minres_restart(kry_state *state)
 {
+    const double q_squared = state->squares.q;
     kry_minres *m = &state->minres;
     memset(m, 0, sizeof *m);
     state->beta_inverse = state->norm_squared = state->weights.x_step = 0;
@@ -31,7 +38,8 @@ KRY_INLINE void kry_minres_restart(kry_state *state, double qz, double q_squared
     state->condition_low = INFINITY;
     state->settled = state->has_kept = state->weights.keep = 0;
     state->phase = KRY_PHASE_FIRST;
-    if (!kry_minres_next_beta(state, qz, q_squared))
+    kry_minres_next_beta(state);
+    if (kry_minres_indefinite(state))
         state->halt = KRY_HALT_INDEFINITE;
     m->c = -1;
     m->phibar = state->beta;
@@ -50,6 +58,12 @@ KRY_INLINE void kry_minres_after_product(kry_state *state, double zp)
     state->weights.q_current = alpha * state->beta_inverse;
     state->weights.w_near = delta * m->gamma_inverse;
     state->weights.w_far = m->epsilon * m->gamma_inverse_old;
+}
+
+KRY_INLINE void kry_minres_after_update(kry_state *state)
+{
+    kry_minres_next_beta(state);
+    state->weights.flip ^= 1;
 }
 
 /* The w are the columns of R^-1 in the Lanczos basis. Follows the inner products of the last two
@@ -123,13 +137,11 @@ KRY_INLINE kry_halt kry_minres_test(kry_state *state, double ratio_squared, doub
     return KRY_RUNNING;
 }
 
-/* Tests x_{k-1}, which the pass has just formed. */
-KRY_INLINE void kry_minres_after_update(kry_state *state, double qz, double q_squared,
-                                        double x_squared)
+/* Tests x_{k-1}, which the pass has just formed, and rotates column k of T. */
+KRY_INLINE void kry_minres_conclude(kry_state *state)
 {
     kry_minres *m = &state->minres;
-    const double above = state->phase == KRY_PHASE_FIRST ? 0 : state->beta;
-    const bool definite = kry_minres_next_beta(state, qz, q_squared);
+    const double above = state->phase == KRY_PHASE_FIRST ? 0 : state->replaced;
     const double beta = state->beta;
     const double column_squared = above * above + state->alpha * state->alpha + beta * beta;
     state->norm_squared += column_squared;
@@ -146,19 +158,12 @@ KRY_INLINE void kry_minres_after_update(kry_state *state, double qz, double q_sq
     }
     state->has_kept |= state->weights.keep;
     state->weights.keep = 0;
-    state->weights.flip ^= 1;
-    state->halt = kry_minres_test(state, ratio_squared, x_squared);
-    if (state->halt == KRY_RUNNING && !definite)
+    state->halt = kry_minres_test(state, ratio_squared, state->squares.x);
+    if (state->halt == KRY_RUNNING && kry_minres_indefinite(state))
         state->halt = KRY_HALT_INDEFINITE;
-    if (state->halt == KRY_RUNNING)
-        kry_go_on(state);
-}
+    if (state->halt != KRY_RUNNING)
+        return;
 
-/* Rotates column k of T. */
-KRY_INLINE void kry_minres_rotate(kry_state *state)
-{
-    kry_minres *m = &state->minres;
-    const double beta = state->beta;
     kry_rotation q = kry_givens(m->gammabar, beta); /* r = gamma_k */
     if (q.r == 0)
         q.s = 1; /* T is singular: x and its residual stay as they are */

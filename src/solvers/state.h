@@ -115,7 +115,6 @@ typedef struct kry_state {
     int32_t exhausted; /* the pending update is the last that the Krylov space offers */
     int32_t settled;   /* fixed iterations go on, but could only spoil x: it stays as it is */
     int32_t has_kept;
-    int32_t rotation_due;
     int32_t deferred;      /* a callback preconditioner runs before MINRES has its beta */
     int64_t iteration;     /* of the x in memory */
     krylith_record record; /* of the x in memory */
@@ -123,7 +122,7 @@ typedef struct kry_state {
     double z_gain;       /* the scale of a callback preconditioner */
     double rotated_damp; /* the damping that rotations handle, in place of the tail */
     double alpha, alpha_inverse, beta, beta_inverse;
-    double alpha_old; /* least squares */
+    double replaced; /* the alpha of least squares, or the beta of MINRES, before the latest */
     /* Estimates for the x that the pending update gives. */
     double residual, normal_residual, norm_squared, condition_high, condition_low;
     union {
@@ -159,12 +158,11 @@ KRY_INLINE void kry_norm(const kry_state *state, double squared, double *norm, d
     *norm = squared * scale;
 }
 
-/* Ends the tests of a column that goes on. */
-KRY_INLINE void kry_go_on(kry_state *state)
+/* The most passes that a running column can take before it halts. */
+KRY_INLINE int64_t kry_passes_left(const kry_state *state)
 {
-    state->rotation_due = 1;
-    if (state->iteration >= state->tests.pause_at)
-        state->halt = KRY_HALT_PAUSED;
+    const int64_t end = KRY_MIN(state->tests.limit, state->tests.pause_at);
+    return KRY_MAX(1, end - state->iteration + (state->phase != KRY_PHASE_STEADY));
 }
 
 /* Counts the update that the pass just applied to x. */

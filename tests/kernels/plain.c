@@ -155,5 +155,5 @@ void plain_step(plain_column *column, kry_step step)
     free(t);
     const double rounded[KRY_MAX_SUMS] = {sums[0], sums[1], sums[2], sums[3]};
     kry_advance(step, &column->state, rounded);
-    kry_rotate(step, &column->state);
+    kry_conclude(step, &column->state);
 }

@@ -170,6 +170,8 @@ static void dense_shapes(void **state)
         assert_int_equal(try_dense(lines[k], k % 2 ? 257 : 63, false, KRYLITH_FULL), 0);
     }
     assert_int_equal(try_dense(3, 20000, false, KRYLITH_FULL), 0);
+    assert_int_equal(try_dense(17, 16385, false, KRYLITH_FULL), 0);
+    assert_int_equal(try_dense(32767, 9, false, KRYLITH_FULL), 0);
     assert_int_equal(try_dense(257, 4096, false, KRYLITH_FULL), 0);
     assert_int_equal(try_dense(257, 4097, false, KRYLITH_FULL), 0);
 }

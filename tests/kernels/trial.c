@@ -85,10 +85,10 @@ static void draw_state(const bench *b, int c, kry_state *state)
     *state = (kry_state){.method = b->settings->method,
                          .alpha = 1,
                          .beta = 1,
-                         .z_gain = 1,
+                         .z_gain = 1, .squares = {.q = 1, .qz = 1},
                          .tests = {.limit = INT64_MAX, .pause_at = INT64_MAX}};
     if (minres)
-        kry_minres_restart(state, 1, 1);
+        kry_minres_restart(state);
     else
         kry_lsmr_begin(state);
     state->phase = KRY_PHASE_STEADY;

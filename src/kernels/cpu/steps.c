@@ -151,7 +151,7 @@ static void run_sweep(const sweep *s)
             for (int k = 0; k < KRY_MAX_SUMS; k++)
                 sums[k] += partial[chunk * stride + column * KRY_MAX_SUMS + k];
         kry_advance(s->step, state, sums);
-        kry_rotate(s->step, state);
+        kry_conclude(s->step, state);
         kry_record(s->step, frame, column, state);
         *frame->running -= state->halt != KRY_RUNNING;
     }

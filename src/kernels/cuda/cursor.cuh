@@ -64,7 +64,8 @@ struct cursor {
     KRY_MEMBER void renew_bases(int step)
     {
         if (WIDTH != 4 && step % KRY_WARP == 0 && step > 0)
-            bases = load<FROM>(offsets + (width == 4 ? 0 : KRY_MIN(step + lane_number() - depth, 0)));
+            bases =
+                load<FROM>(offsets + (width == 4 ? 0 : KRY_MIN(step + lane_number() - depth, 0)));
     }
 
     template <int WIDTH = ANY_WIDTH>

@@ -35,10 +35,14 @@ typedef struct kry_grid {
     int layers;       /* of the grid, if more than 1 */
     int cluster;      /* blocks, if more than 1 */
     bool cooperative; /* all blocks must run at once */
+    bool overlaps;    /* it may start while the kernel before it ends */
 } kry_grid;
 
 krylith_status kry_cuda_launch(krylith_context *context, const void *kernel, const void *arguments,
                                kry_grid grid);
+
+/* How many clusters of this grid can run at once. */
+krylith_status kry_cuda_count_clusters(krylith_context *context, const void *kernel, kry_grid grid, int *count);
 
 /* ---- setup.c ---- */
 
@@ -55,12 +59,13 @@ krylith_status kry_cuda_unpack(krylith_context *context, const kry_sliced *slice
 
 /* How a stepwise kernel divides its work; see kry_launch. */
 typedef struct kry_shape {
-    int blocks, share, lanes, parts;
+    int blocks, share, lanes, parts, team;
 } kry_shape;
 
 typedef struct kry_plan {
     kry_kernels kernels;
-    bool clusters;                 /* the resident kernels can use them */
+    bool clusters;                 /* the kernels can use them, and can overlap */
+    int long_row_teams[2];         /* by operation: how many clusters of the one-pass kernel fit */
     double *sums, *pieces, *teams; /* mailboxes */
     void *parts, *interleaved;
     int one_pass; /* the step of the pass whose kernel also does the next product, or -1 */

@@ -30,7 +30,7 @@ enum class from { anywhere, global, global_once };
         else if constexpr (FROM == from::global)                                                   \
             KRY_LOAD_IF(".global", instruction, __VA_ARGS__);                                      \
         else                                                                                       \
-            KRY_LOAD_IF(KRY_X_ONCE, instruction, __VA_ARGS__);                                   \
+            KRY_LOAD_IF(KRY_X_ONCE, instruction, __VA_ARGS__);                                     \
         return value;                                                                              \
     }
 #ifndef KRY_X_ONCE
@@ -98,16 +98,24 @@ KRY_INLINE T opaque(T value)
     return value;
 }
 
-// Clusters exist from compute capability 9.0. The host asks for none from code built for less.
+// Clusters and overlapping launches exist from compute capability 9.0. The host asks for neither
+// from code built for less.
 #if __CUDA_ARCH__ >= 900
-#define KRY_CLUSTER_ASM(...) asm volatile(__VA_ARGS__)
+#define KRY_ASM_FROM_90(...) asm volatile(__VA_ARGS__)
 #else
-#define KRY_CLUSTER_ASM(...)
+#define KRY_ASM_FROM_90(...)
 #endif
+
+// Lets the next kernel's blocks take the room that this one's leave, and waits for the end of the
+// kernel before, which may have done the same.
+KRY_INLINE void follow_previous_kernel()
+{
+    KRY_ASM_FROM_90("griddepcontrol.launch_dependents; griddepcontrol.wait;" ::: "memory");
+}
 
 KRY_INLINE void cluster_barrier()
 {
-    KRY_CLUSTER_ASM("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory");
+    KRY_ASM_FROM_90("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory");
 }
 
 // Counts the bytes that other blocks of the cluster send to this block's shared memory. Unlike a
@@ -122,14 +130,15 @@ struct inbox {
 
     __device__ __forceinline__ void open()
     {
-        KRY_CLUSTER_ASM("mbarrier.init.shared::cta.b64 [%0], 1;" ::"r"(address_of(this)) : "memory");
+        KRY_ASM_FROM_90("mbarrier.init.shared::cta.b64 [%0], 1;" ::"r"(address_of(this))
+                        : "memory");
     }
 
     // Stores to the same place in another block, and tells the same inbox there.
 #define KRY_DEFINE_SEND(type, shape, constraint)                                                   \
     __device__ __forceinline__ void send(int rank, type *to, type value)                           \
     {                                                                                              \
-        KRY_CLUSTER_ASM("{ .reg .b32 to, box; mapa.shared::cluster.u32 to, %0, %2;"                \
+        KRY_ASM_FROM_90("{ .reg .b32 to, box; mapa.shared::cluster.u32 to, %0, %2;"                \
                         "mapa.shared::cluster.u32 box, %1, %2;"                                    \
                         "st.async.shared::cluster.mbarrier::complete_tx::bytes" shape              \
                         " [to], %3, [box]; }" ::"r"(address_of(to)),                               \
@@ -148,13 +157,19 @@ struct inbox {
     // Once a round, by one thread.
     __device__ __forceinline__ void expect(int bytes)
     {
-        KRY_CLUSTER_ASM("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(address_of(this)), "r"(bytes) : "memory");
+        KRY_ASM_FROM_90(
+            "mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(address_of(this)),
+            "r"(bytes)
+            : "memory");
     }
 
     __device__ __forceinline__ void wait(int round)
     {
-        KRY_CLUSTER_ASM("{ .reg .pred p; again: mbarrier.try_wait.parity.shared::cta.b64 p, [%0], %1;"
-                        "@!p bra again; }" ::"r"(address_of(this)), "r"(round & 1) : "memory");
+        KRY_ASM_FROM_90(
+            "{ .reg .pred p; again: mbarrier.try_wait.parity.shared::cta.b64 p, [%0], %1;"
+            "@!p bra again; }" ::"r"(address_of(this)),
+            "r"(round & 1)
+            : "memory");
     }
 };
 

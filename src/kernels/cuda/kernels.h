@@ -13,9 +13,11 @@ enum {
     KRY_LINE_BYTES = 128, /* of the interleaved vectors that the many-column product reads */
     KRY_ONE_PASS_BLOCK = 512,
     KRY_ONE_PASS_BYTES = 128, /* of a row that a thread holds, or half that in the short shape */
+    KRY_ONE_PASS_HEADER = 4096, /* shared memory before its line */
     KRY_MAX_CLUSTER = 8,
     KRY_MAX_TEAM = 256,
-    KRY_TEAM_MAILBOXES = 2,
+    KRY_TEAM_SLOTS = KRY_MAX_SUMS + 2, /* a block's sums, and a signal for each step */
+    KRY_TEAM_COPIES = 32,
     KRY_RESIDENT_HEADER = 10240, /* shared memory that the resident kernel keeps for itself */
     KRY_PACK_GROUP = 128         /* rows that are cut into slices together */
 };
@@ -33,7 +35,9 @@ typedef struct kry_launch {
     kry_step step;
     int32_t blocks; /* for each column */
     int32_t share;  /* slices a warp, or batches of rows a thread */
-    int32_t lanes;  /* threads that share a row */
+    int32_t lanes;  /* threads of a block that share a row */
+    int32_t x;
+    int32_t team;   /* blocks that share a row: a cluster, which counts as one block */
     kry_slices sparse;
     kry_dense dense;
     kry_given parts; /* a product, on its way from one kernel to the next */
@@ -41,6 +45,9 @@ typedef struct kry_launch {
     double *sums;   /* the mailbox of the blocks' sums */
     double *pieces; /* the mailbox of long rows' pieces */
 } kry_launch;
+
+/* Which rows of a vector a block keeps in shared memory, if they fit. */
+typedef enum kry_staging { KRY_STAGE_NONE, KRY_STAGE_OWN, KRY_STAGE_WHOLE } kry_staging;
 
 /* Many passes in one kernel, with a team of blocks on each column. */
 typedef struct kry_resident {
@@ -50,12 +57,13 @@ typedef struct kry_resident {
     int32_t lanes[2];
     int32_t team;
     int32_t clustered; /* the team is a cluster, and meets in shared memory */
-    int32_t passes, copies;
-    int32_t
-        staged[KRY_VECTOR_COUNT]; /* where each vector lies in shared memory; 0 if it does not */
-    int32_t free_from, free_to;   /* the shared memory that is left for the matrix */
+    int32_t passes, copies, x2;
+    int32_t shared_bytes;
+    kry_staging staging[KRY_VECTOR_COUNT];
     double *sums, *pieces;
 } kry_resident;
+
+enum { KRY_SHORT_ROWS, KRY_MEDIUM_ROWS, KRY_LONG_ROWS };
 
 /* The kernels of one scalar type. */
 typedef struct kry_kernels {
@@ -66,7 +74,7 @@ typedef struct kry_kernels {
     const void *panels[2];
     const void *dense[2];
     const void *symmetric, *interleave, *many_columns;
-    const void *one_pass[2][2]; /* by operation, and by whether rows are short */
+    const void *one_pass[2][3]; /* by operation, and by the length of a row */
     const void *resident[2][2]; /* by whether the method is MINRES, and the matrix dense */
 } kry_kernels;
 
@@ -93,7 +101,8 @@ typedef struct kry_packing {
     const int32_t *indices;
     const void *from_values;
     kry_indices from_origins;
-    int32_t rows, panels, panel_width, depth;
+    int32_t rows, panels, panel_width, share;
+    int32_t depth, piece_depth; /* the most entries a lane, in general and of a row on its own */
     int32_t value_bytes;
     int32_t far;     /* columns this far apart do not share a cache */
     int64_t groups;  /* of rows, in one panel */
@@ -112,6 +121,7 @@ typedef enum kry_pack_stage {
     KRY_CUT_SLICES,
     KRY_MEASURE_SLICES,
     KRY_FILL_SLICES,
+    KRY_LOCATE_TILES,
     KRY_UNPACK_SLICES
 } kry_pack_stage;
 

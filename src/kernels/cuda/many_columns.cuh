@@ -63,7 +63,8 @@ KRY_INLINE void multiply_lines(const kry_slices &layout, const kry_slice &slice,
 {
     const auto *lines =
         opaque(reinterpret_cast<const cache_line *>(group + lane_number() % READERS));
-    cursor<from::global_once> entries(slice, layout.words, load_bases<from::global_once>(slice, layout.words));
+    cursor<from::global_once> entries(slice, layout.words,
+                                      load_bases<from::global_once>(slice, layout.words));
     const scalar *values = opaque(static_cast<const scalar *>(layout.values) + slice.value);
     const int first = lane_number() / READERS * READERS;
     placed_entry next = fetch_entry(entries, values, 0);
@@ -104,7 +105,8 @@ KRY_KERNEL(sparse_product_of_many_columns, KRY_BLOCK, 2, kry_launch)
     const kry_slice &slice = a.sparse.slices[s];
     factors sums[READERS] = {};
     multiply_lines(a.sparse, slice,
-                   static_cast<const factors *>(a.interleaved) + group * source_length(a) * READERS, int(source_length(a) - 1), sums);
+                   static_cast<const factors *>(a.interleaved) + group * source_length(a) * READERS,
+                   int(source_length(a) - 1), sums);
 #pragma unroll
     for (int k = 0; k < READERS; k++)
         turned[warp_number()][lane_number() / READERS * READERS + k][lane_number() % READERS] =

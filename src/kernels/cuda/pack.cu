@@ -54,7 +54,8 @@ KRY_INLINE void cut_group(const kry_packing &a)
     int open_rows = 0;
     int open_lanes = 0;
     for (int row = int(first); row < end; row++) {
-        const int lanes = lanes_for(entries_of(a, panel, row).length, a.depth);
+        const int length = entries_of(a, panel, row).length;
+        const int lanes = lanes_for(length, a.depth);
         if (open_rows > 0 && lanes > KRY_WARP - open_lanes) {
             add(row - open_rows, open_rows, 0);
             open_rows = open_lanes = 0;
@@ -64,7 +65,7 @@ KRY_INLINE void cut_group(const kry_packing &a)
             open_lanes += lanes;
             continue;
         }
-        const int earlier = (lanes - 1) / KRY_WARP;
+        const int earlier = (length - 1) / (KRY_WARP * a.piece_depth);
         for (int k = 0; k < earlier; k++, pieces++)
             add(row, 1, -1 - k);
         add(row, 1, earlier);
@@ -104,8 +105,8 @@ struct lane_entries {
         range row = has_row ? entries_of(a, slice.panel, slice.row + lane) : range{0, 0};
         if (has_row && slice.earlier != 0) {
             const int skipped =
-                (slice.earlier < 0 ? -1 - slice.earlier : slice.earlier) * KRY_WARP * a.depth;
-            row = {row.first + skipped, KRY_MIN(row.length - skipped, KRY_WARP * a.depth)};
+                (slice.earlier < 0 ? -1 - slice.earlier : slice.earlier) * KRY_WARP * a.piece_depth;
+            row = {row.first + skipped, KRY_MIN(row.length - skipped, KRY_WARP * a.piece_depth)};
         }
 
         // The least depth at which the rows fit in the warp.
@@ -245,12 +246,29 @@ KRY_PACK_KERNEL(fill_slices)
     }
 }
 
+// Each tile's number, and the column of its first entry.
+KRY_PACK_KERNEL(locate_tiles)
+{
+    const int64_t tile = own_slice();
+    if (tile * a.share * KRY_BLOCK_WARPS >= a.slice_count)
+        return;
+    const kry_slice &slice = a.slices[tile * a.share * KRY_BLOCK_WARPS];
+    cursor<from::global_once> entries(slice, a.words, load_bases<from::global_once>(slice, a.words));
+    const int column = entries.column(0, entries.offset(entries.advance(0)), INT32_MAX);
+    const int first = least(true, column);
+    if (lane_number() == 0) {
+        a.to_columns[tile] = first;
+        a.to_rows[tile] = int32_t(tile);
+    }
+}
+
 KRY_PACK_KERNEL(unpack_slices)
 {
     if (own_slice() >= a.slice_count)
         return;
     const kry_slice &slice = a.slices[own_slice()];
-    cursor<from::global_once> entries(slice, a.words, load_bases<from::global_once>(slice, a.words));
+    cursor<from::global_once> entries(slice, a.words,
+                                      load_bases<from::global_once>(slice, a.words));
     const int row = row_of(slice, heads_of(slice));
     for (int step = 0; step < slice.depth; step++) {
         const int at = entries.advance(step);
@@ -268,7 +286,6 @@ KRY_PACK_KERNEL(unpack_slices)
 const void *kry_pack_kernel(kry_pack_stage stage)
 {
     using namespace krylith::layout;
-    void (*const kernels[])(kry_packing) = {count_slices, cut_slices, measure_slices, fill_slices,
-                                            unpack_slices};
+    void (*const kernels[])(kry_packing) = {count_slices, cut_slices, measure_slices, fill_slices, locate_tiles, unpack_slices};
     return reinterpret_cast<const void *>(kernels[stage]);
 }

@@ -4,6 +4,7 @@
 enum {
     TAIL_ROWS = 4096, /* the most damping rows that a block takes */
     MAX_PARTS = 4096,
+    FEWEST_ROUNDS = 8, /* that make up for the part which a cluster leaves */
     GEMM_COLUMNS = 4, /* from here on, cuBLAS is faster on a large dense matrix */
     GEMM_ENTRIES = 1 << 20
 };
@@ -34,7 +35,7 @@ static const kry_sliced *sliced_of(const kry_work *work, krylith_operation opera
 kry_slices kry_slices_of(const kry_work *work, krylith_operation operation)
 {
     const kry_sliced *sliced = sliced_of(work, operation);
-    return (kry_slices){sliced->slices.data, sliced->words.data, sliced->entries.values.data,
+    return (kry_slices){sliced->slices.data, sliced->words.data, sliced->entries.values.data, sliced->order.data,
                         sliced->slice_count, sliced->piece_count};
 }
 
@@ -64,17 +65,11 @@ kry_shape kry_vector_shape(const kry_work *work, kry_step step, int parts)
     return shape;
 }
 
-/* A warp takes enough slices to outweigh the beginning and end of its block, and few enough that
- * the last blocks do not leave the GPU idle. */
 kry_shape kry_sparse_shape(const kry_work *work, kry_step step)
 {
     const kry_sliced *sliced = sliced_of(work, kry_describe(step).operation);
-    const int64_t count = KRY_MAX(sliced->slice_count, 1);
-    const int64_t weighty = 1024 / (sliced->entries.count / count + 2 * (int64_t)KRY_WARP);
-    const int64_t spread = count / (16 * processors(work) * KRY_BLOCK_WARPS);
-    const int forced = work->context->tuning.slices;
-    kry_shape shape = {.parts = sliced->panels};
-    shape.share = (int)clamp(forced > 0 ? forced : KRY_MIN(weighty, spread), 1, KRY_MAX_SHARE);
+    const int64_t count = sliced->slice_count;
+    kry_shape shape = {.share = KRY_MAX(sliced->share, 1), .parts = sliced->panels};
     shape.blocks =
         with_tail(work, step, KRY_CEIL_DIV(count, (int64_t)shape.share * KRY_BLOCK_WARPS));
     return shape;
@@ -92,7 +87,9 @@ kry_shape kry_dense_shape(const kry_work *work, krylith_operation operation)
     const int64_t batches = KRY_MAX(1, KRY_CEIL_DIV(a.columns, batch));
     /* First enough warps to fill the GPU, and then, while they stay long, enough for many waves. */
     const int64_t filling = KRY_MIN(32 * processors(work) / units, batches / 2);
-    const int64_t waves = KRY_MIN((work->context->tuning.x4 ? work->context->tuning.x4 * 32 : 512) * processors(work) / units, batches / 32);
+    const int64_t waves = KRY_MIN((work->context->tuning.x4 ? work->context->tuning.x4 * 32 : 128) *
+                                      processors(work) / units,
+                                  batches / 32);
     const int64_t parts = clamp(KRY_MAX(filling, waves), 1, MAX_PARTS);
     shape.share = (int)KRY_MIN(KRY_CEIL_DIV(batches, parts) * batch, INT32_MAX);
     shape.parts = (int)KRY_MAX(1, KRY_CEIL_DIV((int64_t)a.columns, shape.share));
@@ -112,6 +109,28 @@ kry_shape kry_symmetric_shape(const kry_work *work)
     return (kry_shape){.blocks = (int)tiles, .parts = (int)side};
 }
 
+/* The cluster that holds a row too long for one block; no blocks if there is none. */
+static kry_shape long_row_shape(const kry_work *work, krylith_operation operation)
+{
+    const kry_dense a = kry_dense_of(work, operation);
+    kry_shape shape = {.share = KRY_ONE_PASS_BYTES / (int)KRY_SIZE_OF(work->type), .lanes = KRY_ONE_PASS_BLOCK};
+    shape.team = (int)KRY_CEIL_DIV((int64_t)a.columns, (int64_t)shape.share * shape.lanes);
+    if (!kry_plan_of(work)->clusters || !a.by_rows || a.triangle != KRYLITH_FULL || shape.team < 2 || shape.team > KRY_MAX_CLUSTER)
+        return (kry_shape){0};
+    shape.blocks = shape.parts = KRY_MIN(kry_plan_of(work)->long_row_teams[operation], a.rows / FEWEST_ROUNDS);
+    return shape;
+}
+
+static krylith_status count_long_row_teams(kry_work *work, krylith_operation operation)
+{
+    kry_plan *plan = kry_plan_of(work);
+    const int team = long_row_shape(work, operation).team;
+    const kry_grid grid = {.blocks = team, .threads = KRY_ONE_PASS_BLOCK, .shared_bytes = KRY_ONE_PASS_HEADER + KRY_ONE_PASS_BLOCK * KRY_ONE_PASS_BYTES, .cluster = team};
+    if (team == 0)
+        return KRYLITH_OK;
+    return kry_cuda_count_clusters(work->context, plan->kernels.one_pass[operation][KRY_LONG_ROWS], grid, &plan->long_row_teams[operation]);
+}
+
 /* Here `share` is the entries that a thread holds. */
 kry_shape kry_one_pass_shape(const kry_work *work, krylith_operation operation)
 {
@@ -129,10 +148,11 @@ kry_shape kry_one_pass_shape(const kry_work *work, krylith_operation operation)
     shape.lanes =
         KRY_MAX(lane_floor, power_of_two_from(KRY_CEIL_DIV((int64_t)a.columns, shape.share)));
     const bool fits = shape.lanes <= lane_limit &&
-                      (int64_t)shape.lanes * KRY_ONE_PASS_BYTES <= work->context->gpu->shared_bytes;
+                      KRY_ONE_PASS_HEADER + (int64_t)shape.lanes * KRY_ONE_PASS_BYTES <= work->context->gpu->shared_bytes;
+    if (!fits)
+        return long_row_shape(work, operation);
     /* Each block leaves a part as long as a row, so it should have many rows. */
-    const bool tall = 16 * (int64_t)a.rows >= a.columns;
-    if (!fits || !tall || a.triangle != KRYLITH_FULL || a.columns == 0)
+    if (16 * (int64_t)a.rows < a.columns || a.triangle != KRYLITH_FULL || a.columns == 0)
         return (kry_shape){0};
     const int threads = KRY_MAX(shape.lanes, KRY_BLOCK);
     const int64_t rounds = KRY_CEIL_DIV((int64_t)a.rows, threads / shape.lanes);
@@ -213,7 +233,8 @@ static krylith_status allocate_scratch(kry_work *work)
     const int64_t slot = sizeof(double);
     int64_t bytes[REGIONS] = {[SUMS] = work->capacity * most.blocks * KRY_MAX_SUMS * slot,
                               [PIECES] = work->capacity * most.pieces * wide,
-                              [TEAMS] = 32 * processors(work) * KRY_TEAM_MAILBOXES * KRY_MAX_SUMS * slot,
+                              [TEAMS] =
+                                  2 * processors(work) * KRY_TEAM_COPIES * KRY_TEAM_SLOTS * slot,
                               [PARTS] = work->capacity * most.part_entries * wide};
     if (kry_uses_many_columns(work, work->capacity))
         bytes[INTERLEAVED] = KRY_CEIL_DIV(work->capacity, group_of_columns(work)) * KRY_LINE_BYTES *
@@ -257,6 +278,8 @@ krylith_status kry_cuda_plan(kry_work *work)
     tables[work->type](&plan->kernels);
     KRY_CUDA(context, cudaFuncGetAttributes(&built, plan->kernels.vector[KRY_STEP_COUNT]));
     plan->clusters = context->gpu->has_clusters && built.ptxVersion >= 90;
+    for (int operation = 0; operation < 2 && work->matrix->desc.format == KRYLITH_DENSE; operation++)
+        KRY_TRY(count_long_row_teams(work, operation));
     plan->one_pass = choose_one_pass(work);
     KRY_TRY(allocate_scratch(work));
 

@@ -7,7 +7,7 @@ enum {
     MEDIUM_SIZE = 3 << 20,   /* beyond this, over all columns, launches no longer matter */
     LONGEST_DENSE_RUN = 128, /* entries a lane */
     SINGLE_BLOCK_UNITS = 16,
-    CLUSTER_UNITS = 512,
+    CLUSTER_UNITS = 248,
     UNITS_A_BLOCK = 4 /* the fewest worth a block */
 };
 
@@ -79,21 +79,28 @@ static bool is_busy(const kry_work *work, int place)
     }
 }
 
-/* Places the vectors in shared memory, and says whether they fit. */
-static bool stage_vectors(const kry_work *work, kry_resident *launch)
+/* Whether a product reads the vector. */
+static bool is_source(const kry_work *work, int place)
 {
-    int64_t used = KRY_RESIDENT_HEADER;
+    const int z = work->frame.z;
+    return place == z || (work->method == KRYLITH_MINRES ? z == KRY_Q && place == KRY_Q + 1 : place == KRY_U);
+}
+
+/* Of the busy vectors that products read, or of the others. */
+static int64_t vector_bytes(const kry_work *work, bool sources)
+{
+    int64_t bytes = 0;
     for (int place = 0; place < KRY_VECTOR_COUNT; place++) {
-        if (!is_busy(work, place))
-            continue;
         const kry_block block = kry_block_of(work, place);
-        launch->staged[place] = (int32_t)used;
-        used += block.column_stride * KRY_SIZE_OF(block.type);
-        if (used > work->context->gpu->shared_bytes)
-            return false;
+        if (is_busy(work, place) && is_source(work, place) == sources)
+            bytes += block.column_stride * KRY_SIZE_OF(block.type);
     }
-    launch->free_from = (int32_t)used;
-    return true;
+    return bytes;
+}
+
+static int64_t shared_room(const kry_work *work)
+{
+    return work->context->gpu->shared_bytes - KRY_RESIDENT_HEADER;
 }
 
 static void form_team(const kry_work *work, int64_t units, kry_resident *launch)
@@ -101,38 +108,47 @@ static void form_team(const kry_work *work, int64_t units, kry_resident *launch)
     const kry_gpu *gpu = work->context->gpu;
     const int forced = work->context->tuning.team;
     const int64_t room = KRY_MAX(1, KRY_MIN(gpu->processors / work->frame.columns, KRY_MAX_TEAM));
-    const bool fits = stage_vectors(work, launch);
+    const bool fits = vector_bytes(work, true) <= shared_room(work);
+    const bool clusters = fits && kry_plan_of(work)->clusters;
     int64_t team = units <= SINGLE_BLOCK_UNITS ? 1 : KRY_CEIL_DIV(units, UNITS_A_BLOCK);
-    if (fits && units <= CLUSTER_UNITS)
-        team = kry_plan_of(work)->clusters ? KRY_MIN(team, KRY_MAX_CLUSTER)
-               : units <= 128              ? 1
-                                           : team;
+    if (clusters && units <= CLUSTER_UNITS)
+        team = KRY_MIN(team, KRY_MAX_CLUSTER);
+    else if (fits && units <= CLUSTER_UNITS / 4)
+        team = 1;
     team = KRY_MIN(forced > 0 ? forced : team, room);
 
-    launch->clustered = fits && team > 1 && team <= KRY_MAX_CLUSTER && kry_plan_of(work)->clusters;
+    launch->clustered = clusters && team > 1 && team <= KRY_MAX_CLUSTER;
     launch->team = launch->clustered || gpu->cooperates ? (int32_t)team : 1;
-    if (!fits || (launch->team > 1 && !launch->clustered)) {
-        memset(launch->staged, 0, sizeof launch->staged);
-        launch->free_from = KRY_RESIDENT_HEADER;
-    }
+    const kry_staging of_sources = fits && (launch->clustered || launch->team == 1) ? KRY_STAGE_WHOLE : KRY_STAGE_NONE;
+    for (int place = 0; place < KRY_VECTOR_COUNT; place++)
+        if (is_busy(work, place))
+            launch->staging[place] = is_source(work, place) ? of_sources : KRY_STAGE_OWN;
 }
 
-/* Shared memory for a block's share of the slices, with a margin for those that get more. If that
- * is too much, L1 is a better use for the room than a part of the values. */
-static int64_t matrix_room(const kry_work *work, const kry_resident *launch)
+/* A block's share of the vectors and then of the matrix, with a margin for the blocks that get
+ * more. Shared memory comes out of L1, which gathers from global memory need. */
+static int shared_bytes(const kry_work *work, kry_resident *launch)
 {
-    const int64_t room = work->context->gpu->shared_bytes - launch->free_from;
-    int64_t slices = 0;
-    int64_t entries = 0;
+    enum { MARGIN = 1024 };
+    const bool whole = launch->staging[work->frame.z] == KRY_STAGE_WHOLE;
+    const int64_t room = whole ? shared_room(work) : shared_room(work) / 2 + 8000;
+    int64_t bytes = (whole ? vector_bytes(work, true) : 0) + MARGIN;
+    int64_t shares[] = {vector_bytes(work, false), 0, 0, 0};
     for (int k = 0; !is_dense(work) && k < products_a_pass(work); k++) {
         const kry_sliced *sliced = &work->matrix->sliced[work->layout[k]];
-        slices += (sliced->slice_count / launch->team + 1) * (int64_t)sizeof(kry_slice);
-        entries += (sliced->word_count * 4 + sliced->entries.count * KRY_SIZE_OF(work->type)) /
-                   launch->team;
+        shares[1] += sliced->slice_count * (int64_t)sizeof(kry_slice);
+        shares[2] += sliced->word_count * (int64_t)sizeof(int32_t);
+        shares[3] += sliced->entries.count * KRY_SIZE_OF(work->type);
     }
-    if (work->context->tuning.x2)
-        return KRY_MIN(room, slices);
-    return KRY_MIN(room, slices + (slices + entries <= 5 * room / 4 ? 5 * entries / 4 + 4096 : 0));
+    const int levels = work->context->tuning.x2 ? work->context->tuning.x2 : 4;
+    int k = 0;
+    for (; k < levels && bytes + shares[k] / launch->team <= room; k++)
+        bytes += shares[k] / launch->team * 9 / 8 + MARGIN;
+    launch->x2 = (k > 2) + 2 * (k > 3);
+    for (int place = 0; k == 0 && place < KRY_VECTOR_COUNT; place++)
+        if (launch->staging[place] == KRY_STAGE_OWN)
+            launch->staging[place] = KRY_STAGE_NONE;
+    return KRY_RESIDENT_HEADER + (int)KRY_MIN(bytes, shared_room(work));
 }
 
 krylith_status kry_iterate_resident(kry_work *work, int64_t passes)
@@ -154,21 +170,20 @@ krylith_status kry_iterate_resident(kry_work *work, int64_t passes)
             units = KRY_MAX(units, launch.sparse[k].count);
         }
     }
-    launch.copies = KRY_MAX(1, context->tuning.x1);
+    launch.copies = context->tuning.x1 ? context->tuning.x1 : 4;
     form_team(work, units, &launch);
-    launch.free_to = launch.free_from + (int32_t)matrix_room(work, &launch);
+    launch.shared_bytes = shared_bytes(work, &launch);
 
     const int64_t warps = KRY_CEIL_DIV(units, launch.team) + 1; /* one for the rotations */
     const kry_grid grid = {.blocks = (int64_t)launch.team * work->frame.columns,
                            .threads =
                                (int)KRY_MIN(warps * KRY_WARP, KRY_RESIDENT_BLOCK(work->type)),
-                           .shared_bytes = launch.free_to,
+                           .shared_bytes = launch.shared_bytes,
                            .cluster = launch.clustered ? launch.team : 0,
                            .cooperative = launch.team > 1 && !launch.clustered};
     if (grid.cooperative)
         KRY_TRY(context->backend->fill(context, plan->teams, 0xFF,
-                                       (size_t)grid.blocks * launch.copies * KRY_TEAM_MAILBOXES * KRY_MAX_SUMS *
-                                           sizeof(double)));
+                                       (size_t)grid.blocks * launch.copies * 2 * KRY_TEAM_SLOTS * sizeof(double)));
     return kry_cuda_launch(context,
                            plan->kernels.resident[work->method == KRYLITH_MINRES][is_dense(work)],
                            &launch, grid);

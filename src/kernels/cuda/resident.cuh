@@ -2,10 +2,10 @@
 //
 // A team of blocks takes each column, and each block keeps its rows from pass to pass. Every block
 // holds the state in shared memory, adds up the team's sums in the same order, and runs the
-// recurrence for itself. What fits of its share of the matrix lies in shared memory too.
+// recurrence for itself. What fits of its rows of the vectors and the matrix lies there too.
 //
-// A single block or a cluster also keeps the vectors there, and a block writes its new entries of
-// the next product's x straight into the others' copies. A larger team meets in global memory.
+// A single block or a cluster also keeps there the whole of each x that a product reads, and a
+// block sends its new entries straight to the others' copies. A larger team meets in global memory.
 #pragma once
 
 #include "kernels/cuda/dense.cuh"
@@ -93,7 +93,7 @@ struct resident_block {
     KRY_MEMBER const T *stage(const T *array, int64_t first, int64_t end, int &used) const
     {
         const int64_t bytes = (end - first) * sizeof(T);
-        if (used + bytes > a.free_to)
+        if (used + bytes > a.shared_bytes)
             return array;
         T *copy = reinterpret_cast<T *>(dynamic_shared() + used);
         copy_units<Unit>(copy, array + first, bytes);
@@ -107,9 +107,9 @@ struct resident_block {
         const kry_slice &first = layout.slices[own.first];
         const kry_slice &end = layout.slices[own.end];
         layout.slices = stage<uint4>(layout.slices, own.first, own.end, used);
-        layout.words = stage<int32_t>(layout.words, first.word, end.word + 1, used);
-        layout.values =
-            stage<scalar>(static_cast<const scalar *>(layout.values), first.value, end.value + 1, used);
+        if (a.x2 & 1) layout.words = stage<int32_t>(layout.words, first.word, end.word + 1, used);
+        if (a.x2 & 2) layout.values = stage<scalar>(static_cast<const scalar *>(layout.values), first.value,
+                                      end.value + 1, used);
     }
 
     KRY_INLINE int entry_bytes(int place)
@@ -123,29 +123,45 @@ struct resident_block {
                column * a.frame.ld[kry_side(place)] * entry_bytes(place);
     }
 
+    KRY_MEMBER void stage_vectors(kry_staging kind, const portion *portions, int &used)
+    {
+        for (int place = 0; place < KRY_VECTOR_COUNT; place++) {
+            if (a.staging[place] != kind || !a.frame.vector[place])
+                continue;
+            const portion &own = portions[kry_side(place)];
+            const int reals = entry_bytes(place) / sizeof(real);
+            const int first = kind == KRY_STAGE_OWN ? own.first_row : 0;
+            const int end = kind == KRY_STAGE_OWN ? own.end_row : a.frame.length[kry_side(place)];
+            const real *vector = reinterpret_cast<const real *>(home_of(place));
+            if (kind != KRY_STAGE_NONE)
+                vector = stage<real>(vector, first * reals, end * reals, used);
+            if (threadIdx.x == 0)
+                shared.frame.vector[place] = const_cast<real *>(vector);
+        }
+    }
+
     KRY_MEMBER void move_in()
     {
+        constexpr int PRODUCTS = TERM[SECOND] == KRY_TERM_NONE ? 1 : 2;
         copy_units<uint64_t>(&shared.state, a.frame.states + column, sizeof(kry_state));
         copy_units<uint64_t>(&shared.frame, &a.frame, sizeof(kry_frame));
-        __syncthreads();
-        for (int place = 0; place < KRY_VECTOR_COUNT; place++) {
-            char *copy = dynamic_shared() + a.staged[place];
-            if (a.staged[place] != 0)
-                copy_units<real>(copy, home_of(place),
-                                 a.frame.length[kry_side(place)] * entry_bytes(place));
-            if (threadIdx.x == 0 && a.frame.vector[place])
-                shared.frame.vector[place] = a.staged[place] != 0 ? copy : home_of(place);
+        if (threadIdx.x < 2) {
+            shared.portions[threadIdx.x] = portion_of(threadIdx.x % PRODUCTS);
+            shared.inboxes[threadIdx.x].open();
         }
-        int used = a.free_from;
-        for (int which = 0; which < 2; which++) {
-            const bool multiplies = which == 0 || kry_describe(SECOND).term != KRY_TERM_NONE;
-            portion own = portion_of(multiplies ? which : 0);
-            if (multiplies && !DENSE)
-                stage_matrix(own, used);
-            if (threadIdx.x == 0) {
-                shared.portions[which] = own;
-                shared.inboxes[which].open();
-            }
+        __syncthreads();
+        // Whole vectors come first, so that they lie at the same place in every block.
+        int used = KRY_RESIDENT_HEADER;
+#pragma unroll 1
+        for (int kind = KRY_STAGE_WHOLE; kind >= KRY_STAGE_NONE; kind--)
+            stage_vectors(kry_staging(kind), shared.portions, used);
+#pragma unroll 1
+        for (int which = 0; which < PRODUCTS && !DENSE; which++) {
+            portion own = shared.portions[which];
+            stage_matrix(own, used);
+            __syncthreads();
+            if (threadIdx.x == 0)
+                shared.portions[which].sparse = own.sparse;
         }
         if (a.clustered)
             cluster_barrier();
@@ -158,8 +174,9 @@ struct resident_block {
         for (int place = 0; place < KRY_VECTOR_COUNT; place++) {
             const portion &own = shared.portions[kry_side(place)];
             const int first = own.first_row * entry_bytes(place);
-            if (a.staged[place] != 0)
-                copy_units<real>(home_of(place) + first, dynamic_shared() + a.staged[place] + first,
+            const char *copy = static_cast<const char *>(shared.frame.vector[place]);
+            if (copy && copy != home_of(place))
+                copy_units<real>(home_of(place) + first, copy + first,
                                  own.end_row * entry_bytes(place) - first);
         }
         if (rank == 0)
@@ -168,33 +185,35 @@ struct resident_block {
 
     // ---- Meeting ----
 
-    // The first warp turns the block's sums into the team's. Two mailboxes take turns from pass to
-    // pass, and at the end of one a block empties its slots in the other, which all have read by
-    // then. The fences carry that, and the vectors.
-    template <int WHICH, int COUNT, int SKIPPED, bool FENCES>
-    KRY_MEMBER void meet_in_global_memory(double *sums)
+    // A warp posts COUNT numbers to the team, and each lane adds up some of the team's. The mailbox is
+    // kept in a few copies, so that fewer blocks poll each, and two such take turns by pass.
+    template <int COUNT>
+    KRY_MEMBER void exchange(int first_slot, double *sums) const
     {
-        const int size = KRY_MAX_SUMS * a.team;
-        double *mailboxes = a.sums + column * KRY_TEAM_MAILBOXES * size * a.copies;
-        double *now = mailboxes + pass % 2 * size + SKIPPED * a.team;
-        if (lane_number() < a.copies) {
-            const int copy = lane_number() * KRY_TEAM_MAILBOXES * size;
-            for (int k = 0; WHICH == 1 && k < SKIPPED + COUNT; k++)
-                store_live(mailboxes + copy + (1 - pass % 2) * size + k * a.team + rank, EMPTY_SLOT);
-            if (FENCES)
-                release();
-#pragma unroll
-            for (int k = 0; k < COUNT; k++)
-                post(now + copy + k * a.team + rank, sums[k]);
-        }
-        now += (rank & (a.copies - 1)) * KRY_TEAM_MAILBOXES * size;
-        __syncwarp();
-        receive<COUNT, 5, false>(now, a.team, lane_number(), a.team, KRY_WARP, sums);
-        if (FENCES)
-            acquire();
 #pragma unroll
         for (int k = 0; k < COUNT; k++)
-            sums[k] = warp_sum(sums[k]);
+            if (lane_number() < a.copies)
+                post(mailbox(pass, lane_number()) + (first_slot + k) * a.team + rank, sums[k]);
+        receive<COUNT, 5, false>(mailbox(pass, rank & (a.copies - 1)) + first_slot * a.team, a.team,
+                                 lane_number(), a.team, KRY_WARP, sums);
+    }
+
+    KRY_MEMBER double *mailbox(int turn, int copy) const
+    {
+        return a.sums + ((column * 2 + turn % 2) * a.copies + copy) * KRY_TEAM_SLOTS * a.team;
+    }
+
+    // Makes the block's stores visible to the team, and waits for the team's. At the end of a pass
+    // it also empties the block's slots for the next, which all have read by now.
+    template <int WHICH>
+    KRY_MEMBER void share_vectors() const
+    {
+        double nothing = 0;
+        for (int slot = 0; WHICH == 1 && slot < KRY_TEAM_SLOTS && lane_number() < a.copies; slot++)
+            store_live(mailbox(pass + 1, lane_number()) + slot * a.team + rank, EMPTY_SLOT);
+        release();
+        exchange<1>(KRY_MAX_SUMS + WHICH, &nothing);
+        acquire();
     }
 
     // SHARES says that the step wrote the x of the next step's product.
@@ -240,15 +259,18 @@ struct resident_block {
 #pragma unroll
             for (int k = 0; k < COUNT; k++)
                 sums[k] = warp_sum(sums[k]);
-            if (blocks < a.team)
-                meet_in_global_memory<WHICH, COUNT, SKIPPED, SHARES>(sums);
+            if (blocks < a.team) {
+                exchange<COUNT>(SKIPPED, sums);
+#pragma unroll
+                for (int k = 0; k < COUNT; k++)
+                    sums[k] = warp_sum(sums[k]);
+            }
             if (lane_number() == 0)
-                conclude(STEP, &a.frame, column, &shared.state, sums, rank == 0);
+                kry_advance(STEP, &shared.state, sums);
+        } else if (SHARES && warp_number() == 1 && blocks < a.team) {
+            share_vectors<WHICH>();
         }
         __syncthreads();
-        // The first warp is the last to get rows, so that this runs beside the next product.
-        if (threadIdx.x == 0)
-            kry_rotate(STEP, &shared.state);
     }
 
     // ---- Iterating ----
@@ -284,14 +306,23 @@ struct resident_block {
             const terms<true> term(frame, weights, STEP, 0);
             const crew crew(a.lanes[WHICH], matrix.by_rows);
             for (int unit = first; unit < own.end; unit += warps)
-                multiply_rows<from::global>(matrix, crew, unit * crew.count(), 0, matrix.columns, term, taker);
+                multiply_rows<from::global>(matrix, crew, unit * crew.count(), 0, matrix.columns,
+                                            term, taker);
         } else {
             const terms<true> term(frame, weights, STEP, 0);
             const piece_slots pieces(
                 a.pieces, KRY_MAX(a.sparse[0].piece_count, a.sparse[1].piece_count), column);
-            for (int s = first; s < own.end; s += warps)
-                multiply_slice<from::anywhere>(own.sparse, own.sparse.slices[s], load_bases<from::anywhere>(own.sparse.slices[s], own.sparse.words), pieces, term,
-                                               taker);
+            // As in multiply_slices, slices that wait for pieces go last.
+            const int sweeps = a.sparse[WHICH].piece_count > 0 ? 2 : 1;
+#pragma unroll 1
+            for (int sweep = 0; sweep < sweeps; sweep++) {
+                for (int s = first; s < own.end; s += warps) {
+                    const kry_slice &slice = own.sparse.slices[s];
+                    if (sweeps == 2 && (slice.earlier > 0) != sweep)
+                        continue;
+                    multiply_slice<from::anywhere>(own.sparse, slice, load_bases<from::anywhere>(slice, own.sparse.words), pieces, term, taker);
+                }
+            }
         }
         if (kry_has_tail(STEP, weights))
             taker.take_tail(shared.portions[1].first_row, shared.portions[1].end_row);
@@ -303,9 +334,19 @@ struct resident_block {
         move_in();
         if (shared.state.halt != KRY_RUNNING)
             return;
-        for (; pass < a.passes && shared.state.halt == KRY_RUNNING; pass++) {
+        const int passes = int(KRY_MIN(a.passes, kry_passes_left(&shared.state)));
+        for (; pass < passes; pass++) {
             step<FIRST, SECOND, 0>();
+            if (shared.state.halt != KRY_RUNNING)
+                break;
             step<SECOND, FIRST, 1>();
+            // The first warp is the last to get rows, so this runs beside the next product. That
+            // product would spoil a paused column, but a pause comes only in the last pass.
+            if (threadIdx.x == 0) {
+                kry_conclude(SECOND, &shared.state);
+                if (rank == 0)
+                    report(SECOND, &a.frame, column, &shared.state);
+            }
         }
         move_out();
     }

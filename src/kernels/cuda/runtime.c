@@ -22,32 +22,55 @@ krylith_status kry_cuda_status(krylith_context *context, cudaError_t error, cons
         "CUDA failed in %.*s: %s", (int)strcspn(what, "("), what, cudaGetErrorString(error));
 }
 
-krylith_status kry_cuda_launch(krylith_context *context, const void *kernel, const void *arguments,
-                               kry_grid grid)
+typedef struct configuration {
+    cudaLaunchConfig_t launch;
+    cudaLaunchAttribute attributes[3];
+} configuration;
+
+static krylith_status configure(krylith_context *context, const void *kernel, kry_grid grid, configuration *c)
 {
     const kry_gpu *gpu = context->gpu;
+    unsigned count = 0;
     if (grid.blocks > INT32_MAX)
         return KRY_FAIL(context, KRYLITH_ERROR_LIMIT,
-                        "too many columns: a kernel would need %lld blocks",
-                        (long long)grid.blocks);
-    cudaLaunchAttribute attribute = {.id = cudaLaunchAttributeCooperative, .val.cooperative = 1};
+                        "too many columns: a kernel would need %lld blocks", (long long)grid.blocks);
+    if (grid.cooperative)
+        c->attributes[count++] = (cudaLaunchAttribute){.id = cudaLaunchAttributeCooperative, .val.cooperative = 1};
     if (grid.cluster > 1)
-        attribute = (cudaLaunchAttribute){.id = cudaLaunchAttributeClusterDimension,
+        c->attributes[count++] = (cudaLaunchAttribute){.id = cudaLaunchAttributeClusterDimension,
                                           .val.clusterDim = {(unsigned)grid.cluster, 1, 1}};
-    const cudaLaunchConfig_t config = {
+    if (grid.overlaps)
+        c->attributes[count++] = (cudaLaunchAttribute){.id = cudaLaunchAttributeProgrammaticStreamSerialization,
+                                          .val.programmaticStreamSerializationAllowed = 1};
+    c->launch = (cudaLaunchConfig_t){
         .gridDim = {(unsigned)KRY_MAX(grid.blocks, 1), (unsigned)KRY_MAX(grid.layers, 1), 1},
         .blockDim = {(unsigned)grid.threads, 1, 1},
         .dynamicSmemBytes = (size_t)grid.shared_bytes,
         .stream = gpu->stream,
-        .attrs = &attribute,
-        .numAttrs = grid.cluster > 1 || grid.cooperative};
+        .attrs = c->attributes,
+        .numAttrs = count};
     /* Always the same limit, as other threads may be launching the same kernel. */
     if (grid.shared_bytes > DEFAULT_SHARED_BYTES)
-        KRY_CUDA(context, cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                               gpu->shared_bytes));
+        KRY_CUDA(context, cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, gpu->shared_bytes));
+    return KRYLITH_OK;
+}
+
+krylith_status kry_cuda_launch(krylith_context *context, const void *kernel, const void *arguments,
+                               kry_grid grid)
+{
+    configuration c;
     void *list[] = {(void *)arguments};
+    KRY_TRY(configure(context, kernel, grid, &c));
     context->launches++;
-    KRY_CUDA(context, cudaLaunchKernelExC(&config, kernel, list));
+    KRY_CUDA(context, cudaLaunchKernelExC(&c.launch, kernel, list));
+    return KRYLITH_OK;
+}
+
+krylith_status kry_cuda_count_clusters(krylith_context *context, const void *kernel, kry_grid grid, int *count)
+{
+    configuration c;
+    KRY_TRY(configure(context, kernel, grid, &c));
+    KRY_CUDA(context, cudaOccupancyMaxActiveClusters(count, kernel, &c.launch));
     return KRYLITH_OK;
 }
 
@@ -240,7 +263,6 @@ static krylith_status create_pool(krylith_context *context)
 
 static krylith_status equip(krylith_context *context)
 {
-    enum { STATIC_SHARED_BYTES = 2048 };
     kry_gpu *gpu = context->gpu;
     struct cudaDeviceProp device;
     KRY_CUDA(context, cudaGetDeviceProperties(&device, gpu->device));
@@ -250,7 +272,7 @@ static krylith_status equip(krylith_context *context)
                         gpu->device, device.major, device.minor);
     gpu->processors = device.multiProcessorCount;
     gpu->l2_bytes = device.l2CacheSize;
-    gpu->shared_bytes = (int)device.sharedMemPerBlockOptin - STATIC_SHARED_BYTES;
+    gpu->shared_bytes = (int)device.sharedMemPerBlockOptin;
     gpu->cooperates = device.cooperativeLaunch;
     gpu->has_clusters = device.clusterLaunch;
     context->info.device = gpu->device;

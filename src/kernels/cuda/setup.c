@@ -86,6 +86,7 @@ static krylith_status lay_out(packer *p, int panels)
     int64_t totals[2];
     args->panels = sliced->panels = panels;
     args->depth = choose_depth(context, p->csr, panels);
+    args->piece_depth = context->tuning.depth > 0 ? args->depth : KRY_MAX(args->depth, 16);
     args->panel_width = (int32_t)KRY_CEIL_DIV((int64_t)p->csr->columns, panels);
     kry_release(context, &p->counts);
     kry_release(context, &p->sizes);
@@ -133,6 +134,37 @@ static int choose_panels(const packer *p)
     return x_bytes / panels < 0.7 * l2_bytes ? (int)panels : 1;
 }
 
+/* A warp takes enough slices to outweigh the beginning and end of its block, and few enough that
+ * the last blocks do not leave the GPU idle. */
+static int choose_share(const krylith_context *context, const kry_sliced *sliced)
+{
+    const int64_t count = KRY_MAX(sliced->slice_count, 1);
+    const int64_t weighty = 1024 / (sliced->entries.count / count + 2 * (int64_t)KRY_WARP);
+    const int64_t spread = count / context->gpu->processors / (16 * (int64_t)KRY_BLOCK_WARPS);
+    const int64_t share = context->tuning.slices > 0 ? context->tuning.slices : KRY_MIN(weighty, spread);
+    return (int)KRY_MAX(1, KRY_MIN(share, KRY_MAX_SHARE));
+}
+
+static krylith_status order_tiles(packer *p)
+{
+    krylith_context *context = p->context;
+    kry_sliced *sliced = p->sliced;
+    const int64_t tiles = KRY_CEIL_DIV((int64_t)sliced->slice_count, (int64_t)sliced->share * KRY_BLOCK_WARPS);
+    kry_release(context, &p->counts);
+    KRY_TRY(kry_allocate(context, &p->counts, 3 * tiles, sizeof(int32_t)));
+    KRY_TRY(kry_allocate(context, &sliced->order, tiles, sizeof(int32_t)));
+    int32_t *spare = p->counts.data;
+    kry_sort sort = {{spare, spare + tiles}, {{sliced->order.data, 0}, {spare + 2 * tiles, 0}}, tiles, 31, false};
+    p->args.share = sliced->share;
+    p->args.to_rows = sliced->order.data;
+    p->args.to_columns = spare;
+    KRY_TRY(run_stage(context, KRY_LOCATE_TILES, &p->args, tiles * KRY_WARP));
+    KRY_TRY(kry_cuda_sort(context, &sort));
+    if (!sort.swapped)
+        return KRYLITH_OK;
+    return kry_copy_bytes(context, sliced->order.data, sort.order[1].data, (size_t)tiles * sizeof(int32_t));
+}
+
 static krylith_status pack(packer *p, krylith_type type)
 {
     krylith_context *context = p->context;
@@ -148,8 +180,14 @@ static krylith_status pack(packer *p, krylith_type type)
     p->args.words = sliced->words.data;
     p->args.values = sliced->entries.values.data;
     p->args.origins = kry_origins(&sliced->entries);
-    return run_stage(context, KRY_FILL_SLICES, &p->args,
-                     ((int64_t)sliced->slice_count + 1) * KRY_WARP);
+    KRY_TRY(run_stage(context, KRY_FILL_SLICES, &p->args,
+                     ((int64_t)sliced->slice_count + 1) * KRY_WARP));
+    sliced->share = choose_share(context, sliced);
+
+    /* Pieces and panels depend on the natural order. */
+    const bool large = (int64_t)p->csr->columns * p->args.value_bytes > context->gpu->l2_bytes / 4;
+    const bool free_order = sliced->piece_count == 0 && sliced->panels == 1;
+    return free_order && !context->tuning.x1 && (large || context->tuning.slices > 0) ? order_tiles(p) : KRYLITH_OK;
 }
 
 krylith_status kry_cuda_pack(krylith_context *context, krylith_type type, const kry_csr *csr,

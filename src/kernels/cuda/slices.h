@@ -8,7 +8,9 @@
  *   are the lanes' numbers, as in a stencil; 2 where they fit; and otherwise 4, without bases.
  * - A row that is too long for a warp is cut into pieces. Each posts its sum, and the last adds up.
  * - If x is too large for L2 and is read at random, the columns are cut into panels. These are
- *   stored one below the other, so that the warps at work read the same part of x. */
+ *   stored one below the other, so that the warps at work read the same part of x.
+ * - A tile is the slices of one block. If x is too large for L2, tiles run in the order of their
+ *   first columns: the parts of a stacked matrix, such as a gradient, then read x together. */
 #ifndef KRY_SLICES_H
 #define KRY_SLICES_H
 
@@ -29,11 +31,13 @@ typedef struct kry_slice {
     uint8_t lanes[KRY_WARP]; /* each one's number of entries, with KRY_LANE_BEGINS_ROW */
 } kry_slice;
 
-/* What a kernel needs of the layout. One more slice marks the end, and a zero follows the values and the words. */
+/* What a kernel needs of the layout. One more slice marks the end, and a zero follows the values
+ * and the words. */
 typedef struct kry_slices {
     const kry_slice *slices;
     const int32_t *words;
     const void *values;
+    const int32_t *order; /* of the tiles; NULL for the natural one */
     int32_t count;
     int32_t piece_count;
 } kry_slices;

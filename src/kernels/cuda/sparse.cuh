@@ -42,11 +42,9 @@ KRY_INLINE auto add_entries(cursor<FROM> &entries, const scalar *values, int row
 {
     typename terms<PLAIN>::sum sum = {};
     int step = 0;
-#ifdef KRY_X_EIGHT
 #pragma unroll 1
-    for (; PLAIN && (sizeof(scalar) == 4 || WIDTH <= KRY_X_EIGHT) && step + 4 < entries.depth; step += 8)
+    for (; PLAIN && sizeof(scalar) == 4 && step + 4 < entries.depth; step += 8)
         add_steps<8, WIDTH>(entries, values, step, row, term, sum);
-#endif
 #pragma unroll 1
     for (; step + 2 < entries.depth; step += 4)
         add_steps<4, WIDTH>(entries, values, step, row, term, sum);
@@ -80,7 +78,8 @@ struct piece_slots {
         constexpr int PARTS = sizeof(wide) / sizeof(double);
         double parts[PARTS];
         wide sum;
-        krylith::receive<PARTS, 8 / PARTS, true>(slots + piece - earlier, count, lane_number(), earlier, KRY_WARP, parts);
+        krylith::receive<PARTS, 8 / PARTS, true>(slots + piece - earlier, count, lane_number(),
+                                                 earlier, KRY_WARP, parts);
         memcpy(&sum, parts, sizeof sum);
         return warp_sum(sum);
     }
@@ -120,7 +119,7 @@ KRY_INLINE bool ends_row(const kry_slice &slice, unsigned heads)
 
 template <from FROM, bool PLAIN, class Taker>
 KRY_INLINE void multiply_slice(const kry_slices &layout, const kry_slice &slice, int bases,
- const piece_slots &pieces, const terms<PLAIN> &term, Taker &taker)
+                               const piece_slots &pieces, const terms<PLAIN> &term, Taker &taker)
 {
     cursor<FROM> entries(slice, layout.words, bases);
     const scalar *values = opaque(static_cast<const scalar *>(layout.values) + slice.value);
@@ -150,27 +149,38 @@ KRY_INLINE void multiply_slice(const kry_slices &layout, const kry_slice &slice,
 // Starts to copy a block's slices to shared memory, and returns how many there are.
 KRY_INLINE int stage_slices(const kry_launch &a, int block, kry_slice *slices)
 {
-    const int64_t first = int64_t(block) * a.share * KRY_BLOCK_WARPS;
+    const int tiles = KRY_CEIL_DIV(unsigned(a.sparse.count), unsigned(a.share * KRY_BLOCK_WARPS));
+    const int tile = a.sparse.order && block < tiles ? a.sparse.order[block] : block;
+    const int64_t first = int64_t(tile) * a.share * KRY_BLOCK_WARPS;
     const int count = KRY_MAX(0, KRY_MIN(a.sparse.count - first, a.share * KRY_BLOCK_WARPS));
     copy_units<uint4>(slices, a.sparse.slices + first, count * sizeof(kry_slice));
     return count;
 }
 
-// A warp's share of a block's slices. The bases come one slice ahead, as the gathers wait for them.
+// A warp's share of a block's slices. Those that wait for pieces go last, or each block would wait
+// for the one before it. The bases come one slice ahead, as the gathers need them.
 template <bool PLAIN, class Taker>
 KRY_INLINE void multiply_slices(const kry_launch &a, const kry_slice *slices, int count, int column,
                                 const terms<PLAIN> &term, Taker &taker)
 {
+    static_assert(2 * KRY_MAX_SHARE <= KRY_WARP);
     constexpr from FROM = from::global_once;
     const piece_slots pieces(a.pieces, a.sparse.piece_count, column);
-    if (warp_number() >= count)
+    const auto numbered = [&](int turn) { return warp_number() + turn % KRY_MAX_SHARE * KRY_BLOCK_WARPS; };
+    const int own = numbered(lane_number());
+    unsigned turns = __ballot_sync(ALL_LANES, own < count && (slices[own].earlier > 0) == (lane_number() >= KRY_MAX_SHARE));
+    if (turns == 0)
         return;
-    int next_bases = load_bases<FROM>(slices[warp_number()], a.sparse.words);
-    for (int s = warp_number(); s < count; s += KRY_BLOCK_WARPS) {
+    int next = numbered(__ffs(turns) - 1);
+    int next_bases = load_bases<FROM>(slices[next], a.sparse.words);
+    while (turns != 0) {
+        const kry_slice &slice = slices[next];
         const int bases = next_bases;
-        next_bases = load_bases<FROM>(slices[KRY_MIN(s + KRY_BLOCK_WARPS, count - 1)], a.sparse.words);
-        taker.choose_part(slices[s].panel);
-        multiply_slice<FROM>(a.sparse, slices[s], bases, pieces, term, taker);
+        turns &= turns - 1;
+        next = turns != 0 ? numbered(__ffs(turns) - 1) : next;
+        next_bases = load_bases<FROM>(slices[next], a.sparse.words);
+        taker.choose_part(slice.panel);
+        multiply_slice<FROM>(a.sparse, slice, bases, pieces, term, taker);
     }
 }
 

@@ -111,7 +111,8 @@ struct part_taker {
 
     KRY_MEMBER void choose_part(int64_t number)
     {
-        part = static_cast<wide *>(parts.data) + column * parts.column_stride + number * parts.part_stride;
+        part = static_cast<wide *>(parts.data) + column * parts.column_stride +
+               number * parts.part_stride;
     }
 
     KRY_MEMBER void load(int64_t, operands &) const
@@ -125,16 +126,12 @@ struct part_taker {
     }
 };
 
-// After a step's sums are known: the recurrence, the history and the count of running columns.
-KRY_INLINE void conclude(kry_step step, const kry_frame *frame, int64_t column, kry_state *state,
-                         const double *sums, bool reports)
+// After kry_conclude: the history, and the count of running columns.
+KRY_INLINE void report(kry_step step, const kry_frame *frame, int64_t column, const kry_state *state)
 {
-    kry_advance(step, state, sums);
-    if (reports) {
-        kry_record(step, frame, column, state);
-        if (state->halt != KRY_RUNNING)
-            atomicSub(frame->running, 1);
-    }
+    kry_record(step, frame, column, state);
+    if (state->halt != KRY_RUNNING)
+        atomicSub(frame->running, 1);
 }
 
 // A block of a kernel that does one step or one product.
@@ -148,10 +145,10 @@ struct stepwise {
     memory &shared;
     int number, column;
 
-    KRY_MEMBER stepwise(const kry_launch &a, memory &shared) : a(a), shared(shared)
+    KRY_MEMBER stepwise(const kry_launch &a, memory &shared, int team = 1) : a(a), shared(shared)
     {
-        number = blockIdx.x / a.frame.columns;
-        column = blockIdx.x - number * a.frame.columns;
+        number = blockIdx.x / team / a.frame.columns;
+        column = blockIdx.x / team - number * a.frame.columns;
     }
 
     KRY_MEMBER const kry_weights *weights() const
@@ -167,6 +164,7 @@ struct stepwise {
     // Reads the state, and says whether the column is running. This is a barrier.
     KRY_MEMBER bool begin()
     {
+        follow_previous_kernel();
         copy_units<uint64_t>(&shared.state, a.frame.states + column,
                              collects() ? sizeof(kry_state) : offsetof(kry_state, tests));
         __syncthreads();
@@ -188,7 +186,8 @@ struct stepwise {
             if (k >= count)
                 break;
             if (collects())
-                receive<1, 8, true>(slots + int64_t(k) * a.blocks, 0, threadIdx.x, a.blocks, blockDim.x, taker.sums + k);
+                receive<1, 8, true>(slots + int64_t(k) * a.blocks, 0, threadIdx.x, a.blocks,
+                                    blockDim.x, taker.sums + k);
             const double sum = warp_sum(taker.sums[k]);
             if (lane_number() == 0)
                 shared.sums[k][warp_number()] = sum;
@@ -204,8 +203,9 @@ struct stepwise {
 #pragma unroll
             for (int k = 0; k < KRY_MAX_SUMS; k++)
                 sums[k] = k < count ? total(k) : 0;
-            conclude(taker.step, &a.frame, column, &shared.state, sums, true);
-            kry_rotate(taker.step, &shared.state);
+            kry_advance(taker.step, &shared.state, sums);
+            kry_conclude(taker.step, &shared.state);
+            report(taker.step, &a.frame, column, &shared.state);
         }
         __syncthreads();
         copy_units<uint64_t>(a.frame.states + column, &shared.state, sizeof(kry_state));

@@ -1,6 +1,8 @@
 // The solvers' kernels, compiled once for each KRY_TYPE into the table that KRY_TABLE fills.
 #include "kernels/cuda/many_columns.cuh"
+#include "kernels/cuda/one_pass.cuh"
 #include "kernels/cuda/resident.cuh"
+#include "kernels/cuda/symmetric.cuh"
 #include "kernels/cuda/vector.cuh"
 
 #define KRY_DEFINE(name, threads, blocks, ...)                                                     \
@@ -24,7 +26,7 @@ namespace krylith::KRY_NAMESPACE
 #endif
 constexpr int BLOCKS = sizeof(scalar) == 16 ? 2 : 4;
 constexpr int SPARSE_BLOCKS = sizeof(scalar) == 16 ? 2 : KRY_X_BLOCKS;
-constexpr int LONG_ROW = KRY_ONE_PASS_BYTES / sizeof(scalar);
+constexpr int HELD = KRY_ONE_PASS_BYTES / sizeof(scalar);
 
 // clang-format off
 KRY_DEFINE(sparse_bidiagonal_u, KRY_BLOCK, SPARSE_BLOCKS, sparse_step<KRY_STEP_bidiagonal_u>)
@@ -42,10 +44,12 @@ KRY_DEFINE(vector_start_or_check, KRY_BLOCK, 2, vector_step<ANY_STEP>)
 
 KRY_DEFINE(dense_product, KRY_BLOCK, BLOCKS, dense_parts<true>)
 KRY_DEFINE(dense_check, KRY_BLOCK, 2, dense_parts<false>)
-KRY_DEFINE(dense_one_pass_u, KRY_ONE_PASS_BLOCK, 1, dense_one_pass<KRY_STEP_bidiagonal_u, LONG_ROW>)
-KRY_DEFINE(dense_one_pass_v, KRY_ONE_PASS_BLOCK, 1, dense_one_pass<KRY_STEP_bidiagonal_v, LONG_ROW>)
-KRY_DEFINE(thin_one_pass_u, KRY_BLOCK, 3, dense_one_pass<KRY_STEP_bidiagonal_u, LONG_ROW / 2>)
-KRY_DEFINE(thin_one_pass_v, KRY_BLOCK, 3, dense_one_pass<KRY_STEP_bidiagonal_v, LONG_ROW / 2>)
+KRY_DEFINE(dense_one_pass_u, KRY_ONE_PASS_BLOCK, 1, dense_one_pass<KRY_STEP_bidiagonal_u, HELD, false>)
+KRY_DEFINE(dense_one_pass_v, KRY_ONE_PASS_BLOCK, 1, dense_one_pass<KRY_STEP_bidiagonal_v, HELD, false>)
+KRY_DEFINE(wide_one_pass_u, KRY_ONE_PASS_BLOCK, 1, dense_one_pass<KRY_STEP_bidiagonal_u, HELD, true>)
+KRY_DEFINE(wide_one_pass_v, KRY_ONE_PASS_BLOCK, 1, dense_one_pass<KRY_STEP_bidiagonal_v, HELD, true>)
+KRY_DEFINE(thin_one_pass_u, KRY_BLOCK, 3, dense_one_pass<KRY_STEP_bidiagonal_u, HELD / 2, false>)
+KRY_DEFINE(thin_one_pass_v, KRY_BLOCK, 3, dense_one_pass<KRY_STEP_bidiagonal_v, HELD / 2, false>)
 
 KRY_DEFINE_RESIDENT(resident_sparse_least_squares, bidiagonal_u, bidiagonal_v, false)
 KRY_DEFINE_RESIDENT(resident_dense_least_squares, bidiagonal_u, bidiagonal_v, true)
@@ -76,10 +80,12 @@ void KRY_TABLE(kry_kernels *kernels)
     kernels->symmetric = address(dense_symmetric_product);
     kernels->interleave = address(interleave_columns);
     kernels->many_columns = address(sparse_product_of_many_columns);
-    kernels->one_pass[KRYLITH_FORWARD][0] = address(dense_one_pass_u);
-    kernels->one_pass[KRYLITH_ADJOINT][0] = address(dense_one_pass_v);
-    kernels->one_pass[KRYLITH_FORWARD][1] = address(thin_one_pass_u);
-    kernels->one_pass[KRYLITH_ADJOINT][1] = address(thin_one_pass_v);
+    kernels->one_pass[KRYLITH_FORWARD][KRY_MEDIUM_ROWS] = address(dense_one_pass_u);
+    kernels->one_pass[KRYLITH_ADJOINT][KRY_MEDIUM_ROWS] = address(dense_one_pass_v);
+    kernels->one_pass[KRYLITH_FORWARD][KRY_SHORT_ROWS] = address(thin_one_pass_u);
+    kernels->one_pass[KRYLITH_ADJOINT][KRY_SHORT_ROWS] = address(thin_one_pass_v);
+    kernels->one_pass[KRYLITH_FORWARD][KRY_LONG_ROWS] = address(wide_one_pass_u);
+    kernels->one_pass[KRYLITH_ADJOINT][KRY_LONG_ROWS] = address(wide_one_pass_v);
     kernels->resident[0][0] = address(resident_sparse_least_squares);
     kernels->resident[0][1] = address(resident_dense_least_squares);
     kernels->resident[1][0] = address(resident_sparse_minres);

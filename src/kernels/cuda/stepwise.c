@@ -9,7 +9,7 @@ static kry_launch describe(const kry_work *work, kry_step step, kry_shape shape)
                         .step = step,
                         .blocks = shape.blocks,
                         .share = shape.share,
-                        .lanes = shape.lanes,
+                        .lanes = shape.lanes, .x = work->context->tuning.x3 == 1 ? 0 : work->context->tuning.x3 ? work->context->tuning.x3 : 128, .team = KRY_MAX(shape.team, 1),
                         .interleaved = plan->interleaved,
                         .sums = plan->sums,
                         .pieces = plan->pieces};
@@ -22,10 +22,10 @@ static kry_given parts_of(const kry_work *work, krylith_operation operation, int
     return (kry_given){kry_plan_of(work)->parts, parts * ld, ld, 1, parts, true};
 }
 
-static kry_grid grid_of(const kry_launch *launch, bool ends_step)
+static kry_grid grid_of(const kry_work *work, const kry_launch *launch, bool ends_step)
 {
     return (kry_grid){.blocks = ((int64_t)launch->blocks + ends_step) * launch->frame.columns,
-                      .threads = KRY_BLOCK};
+                      .threads = KRY_BLOCK, .overlaps = kry_plan_of(work)->clusters && work->context->tuning.x2 != 9};
 }
 
 static const void *kernel_for(const void *const *kernels, kry_step step)
@@ -43,7 +43,7 @@ static krylith_status vector_step(kry_work *work, kry_step step, const kry_given
     kry_launch launch = describe(work, step, kry_vector_shape(work, step, given->parts));
     launch.parts = *given;
     return kry_cuda_launch(work->context, kernel_for(kry_plan_of(work)->kernels.vector, step),
-                           &launch, grid_of(&launch, true));
+                           &launch, grid_of(work, &launch, true));
 }
 
 static krylith_status multiply_many_columns(kry_work *work, kry_launch launch)
@@ -67,7 +67,7 @@ static krylith_status sparse_step(kry_work *work, kry_step step)
     const bool many = is_plain(step) && kry_uses_many_columns(work, work->frame.columns);
     const bool fused = shape.parts == 1 && !many;
     kry_launch launch = describe(work, step, shape);
-    kry_grid grid = grid_of(&launch, fused);
+    kry_grid grid = grid_of(work, &launch, fused);
     launch.sparse = kry_slices_of(work, operation);
     launch.parts = parts_of(work, operation, shape.parts);
     grid.shared_bytes = shape.share * KRY_BLOCK_WARPS * (int)sizeof(kry_slice);
@@ -93,7 +93,7 @@ static krylith_status dense_step(kry_work *work, kry_step step)
     launch.parts = parts_of(work, operation, shape.parts);
     KRY_TRY(kry_cuda_launch(work->context,
                             symmetric ? kernels->symmetric : kernels->dense[!is_plain(step)],
-                            &launch, grid_of(&launch, false)));
+                            &launch, grid_of(work, &launch, false)));
     return vector_step(work, step, &launch.parts);
 }
 
@@ -126,15 +126,17 @@ static krylith_status one_pass(kry_work *work)
     const kry_shape shape = kry_one_pass_shape(work, operation);
     const bool thin = shape.share * KRY_SIZE_OF(work->type) < KRY_ONE_PASS_BYTES;
     kry_launch launch = describe(work, work->pass[operation], shape);
-    kry_grid grid = grid_of(&launch, true);
+    kry_grid grid = grid_of(work, &launch, true);
     launch.dense = kry_dense_of(work, operation);
     launch.parts = parts_of(work, 1 - operation, shape.parts);
     grid.threads = KRY_MAX(shape.lanes, KRY_BLOCK);
-    grid.shared_bytes = shape.share * shape.lanes * (int)KRY_SIZE_OF(work->type);
+    grid.cluster = launch.team;
+    grid.blocks *= launch.team;
+    grid.shared_bytes = KRY_ONE_PASS_HEADER + shape.share * shape.lanes * (int)KRY_SIZE_OF(work->type);
 
     if (operation == KRYLITH_ADJOINT)
         KRY_TRY(kry_cuda_step(work, work->pass[0], plan->primed ? &launch.parts : NULL));
-    KRY_TRY(kry_cuda_launch(work->context, plan->kernels.one_pass[operation][thin], &launch, grid));
+    KRY_TRY(kry_cuda_launch(work->context, plan->kernels.one_pass[operation][shape.team > 1 ? KRY_LONG_ROWS : thin ? KRY_SHORT_ROWS : KRY_MEDIUM_ROWS], &launch, grid));
     plan->primed = true;
     return operation == KRYLITH_FORWARD ? kry_cuda_step(work, work->pass[1], &launch.parts)
                                         : KRYLITH_OK;

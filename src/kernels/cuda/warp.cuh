@@ -176,7 +176,8 @@ KRY_INLINE void post(double *slot, double value)
 
 // For each of COUNT rows of `count` slots: the sum of the slots first, first + stride, ...
 template <int COUNT, int BATCH, bool EMPTIES>
-KRY_INLINE void receive(double *slots, int64_t pitch, int first, int count, int stride, double *sums)
+KRY_INLINE void receive(double *slots, int64_t pitch, int first, int count, int stride,
+                        double *sums)
 {
 #pragma unroll
     for (int row = 0; row < COUNT; row++)
@@ -185,7 +186,9 @@ KRY_INLINE void receive(double *slots, int64_t pitch, int first, int count, int 
     for (int at = first; at < count; at += BATCH * stride) {
         uint64_t bits[BATCH * COUNT];
         const auto present = [&](int k) { return at + k / COUNT * stride < count; };
-        const auto slot = [&](int k) { return slots + at + k / COUNT * stride + k % COUNT * pitch; };
+        const auto slot = [&](int k) {
+            return slots + at + k / COUNT * stride + k % COUNT * pitch;
+        };
         for (bool waiting = true; waiting;) {
             waiting = false;
 #pragma unroll
