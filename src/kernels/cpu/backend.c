@@ -1,19 +1,7 @@
 #include <stdio.h>
 #include <unistd.h>
-#ifdef _OPENMP
-#include <omp.h>
-#endif
 
 #include "kernels/cpu/cpu.h"
-
-int kry_cpu_threads(const krylith_context *context, int64_t chunks)
-{
-    int threads = 1;
-#ifdef _OPENMP
-    threads = context->options.threads > 0 ? context->options.threads : omp_get_max_threads();
-#endif
-    return (int)KRY_MAX(1, KRY_MIN(threads, chunks / 2));
-}
 
 static void close_nothing(krylith_context *context)
 {
@@ -76,28 +64,39 @@ static int64_t step_cost(const kry_work *work)
     return entry_count(work) + KRY_ROW_COST * (work->frame.ld[0] + work->frame.ld[1]);
 }
 
-int64_t kry_cpu_most_chunks(const kry_work *work)
-{
-    /* A dense chunk is whole rows, and so may be half the size. */
-    return 2 * step_cost(work) / KRY_CHUNK_COST + KRY_MAX_PARTS + 2;
-}
-
-int kry_cpu_dense_parts(const kry_work *work)
+/* Rows that are contiguous lead, unless they are too few to share out. */
+static krylith_operation leading_operation(const kry_work *work)
 {
     const krylith_matrix_desc *desc = &work->matrix->desc;
-    const int64_t lines = desc->order == KRYLITH_ROW_MAJOR ? desc->rows : desc->columns;
-    if (desc->format != KRYLITH_DENSE || lines < KRY_MAX(desc->rows, desc->columns))
-        return 0;
-    const int64_t worthwhile = KRY_MIN(lines / 32, desc->entries / (4 * (int64_t)KRY_CHUNK_COST));
-    return (int)KRY_MAX(1, KRY_MIN(worthwhile, KRY_MAX_PARTS));
+    const krylith_operation stored =
+        desc->order == KRYLITH_ROW_MAJOR ? KRYLITH_FORWARD : KRYLITH_ADJOINT;
+    const int32_t *length = work->frame.length;
+    if (work->layout[KRYLITH_ADJOINT] == KRYLITH_FORWARD)
+        return stored;
+    return length[stored] >= KRY_MIN(length[1 - stored], KRY_MAX_PARTS * KRY_PART_ROWS / 2)
+               ? stored
+               : 1 - stored;
 }
 
 static krylith_status plan(kry_work *work)
 {
-    const int64_t sums = kry_cpu_most_chunks(work) * KRY_MAX_SUMS * (int64_t)sizeof(double);
-    const int64_t line = KRY_MIN(work->frame.ld[0], work->frame.ld[1]);
-    const int64_t parts = kry_cpu_dense_parts(work) * line * KRY_WIDE_SIZE_OF(work->type);
-    return kry_allocate(work->context, &work->scratch, work->capacity, sums + parts);
+    const krylith_matrix_desc *desc = &work->matrix->desc;
+    const krylith_operation lead = leading_operation(work);
+    const int64_t worthwhile = KRY_MIN(work->frame.length[lead] / KRY_PART_ROWS,
+                                       desc->entries / (4 * (int64_t)KRY_CHUNK_COST));
+    const int parts =
+        desc->format == KRYLITH_DENSE ? (int)KRY_MAX(1, KRY_MIN(worthwhile, KRY_MAX_PARTS)) : 0;
+    const int64_t length = work->frame.ld[1 - lead];
+    const int64_t sums = (1 + step_cost(work) / KRY_CHUNK_COST) * KRY_MAX_SUMS;
+
+    KRY_TRY(kry_allocate_host(work->context, &work->plan, 1, sizeof(kry_cpu_plan)));
+    KRY_TRY(kry_allocate(work->context, &work->scratch, work->capacity,
+                         sums * (int64_t)sizeof(double) +
+                             parts * length * KRY_WIDE_SIZE_OF(work->type)));
+    double *after_sums = (double *)work->scratch.data + work->capacity * sums;
+    *(kry_cpu_plan *)work->plan.data =
+        (kry_cpu_plan){.lead = lead, .parts = {after_sums, parts * length, length, 1, parts, true}};
+    return KRYLITH_OK;
 }
 
 static const kry_cpu_steps *steps_of(const kry_work *work)
@@ -118,15 +117,16 @@ static krylith_status step(kry_work *work, kry_step which, const kry_given *give
 
 static krylith_status iterate(kry_work *work, int64_t passes)
 {
-    for (int64_t k = 0; k<passes && * work->frame.running> 0; k++)
-        steps_of(work)->pass(work);
+    steps_of(work)->iterate(work, passes);
     return KRYLITH_OK;
 }
 
-/* A few milliseconds of work. */
+/* A few milliseconds of work. Where a dense A^H leads, each batch reads it one more time. */
 static kry_pace pace(const kry_work *work)
 {
-    return (kry_pace){1 + 4000000 / step_cost(work) / work->frame.columns, false};
+    const kry_cpu_plan *plan = work->plan.data;
+    const int64_t least = plan->parts.parts > 0 && plan->lead == KRYLITH_ADJOINT ? 8 : 1;
+    return (kry_pace){least + 4000000 / step_cost(work) / work->frame.columns, false};
 }
 
 krylith_status kry_cpu_open(krylith_context *context)

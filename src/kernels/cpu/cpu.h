@@ -8,29 +8,30 @@
 enum {
     KRY_CHUNK_COST = 8192, /* about so many entries to a chunk */
     KRY_ROW_COST = 3,      /* a row's share of the vectors, in entries */
-    KRY_MAX_PARTS = 32     /* of a dense product that adds up its lines */
+    KRY_MAX_PARTS = 32,    /* of a dense product that adds up shares */
+    KRY_PART_ROWS = 32     /* the fewest rows that are worth a part */
 };
 
-#ifdef _OPENMP
-#define KRY_PRAGMA(text) _Pragma(#text)
-#define KRY_PARALLEL_FOR(threads, ...)                                                             \
-    KRY_PRAGMA(omp parallel for schedule(static) num_threads(threads) if (threads > 1) __VA_ARGS__)
-#else
-#define KRY_PARALLEL_FOR(threads, ...) (void)(threads);
-#endif
+/* How a workspace's threads have fared lately, in seconds. See team.h. */
+typedef struct kry_team {
+    double debt, alone_until;
+} kry_team;
 
-/* How many threads should share this many chunks. */
-int kry_cpu_threads(const krylith_context *context, int64_t chunks);
-
-/* The scratch memory begins with the chunks' sums; these are the chunks it has room for. */
-int64_t kry_cpu_most_chunks(const kry_work *work);
-/* The dense products' parts follow, each a wide vector of the length of a line of the storage. */
-int kry_cpu_dense_parts(const kry_work *work);
+/* A workspace's plan. Its scratch memory holds the chunks' sums, and then a dense matrix's parts.
+ *
+ * Of a dense A and A^H, one leads: its product is formed row by row, in a chunk for each part. The
+ * other product is the sum of those rows' shares, which each chunk leaves in its part. So rows that
+ * are in the cache can serve both. A triangle's product is always such a sum. */
+typedef struct kry_cpu_plan {
+    kry_team team;
+    krylith_operation lead;
+    kry_given parts;
+} kry_cpu_plan;
 
 /* The steps of one scalar type. */
 typedef struct kry_cpu_steps {
     void (*step)(kry_work *work, kry_step step, const kry_given *given);
-    void (*pass)(kry_work *work);
+    void (*iterate)(kry_work *work, int64_t passes);
 } kry_cpu_steps;
 
 extern const kry_cpu_steps kry_cpu_float, kry_cpu_double, kry_cpu_complex_float,

@@ -1,19 +1,13 @@
-/* A run of rows of a product, for one scalar type. Every sum is in double precision. */
+/* A run of rows of a product, for one scalar type. Long sums are in double precision, and under
+ * KRY_TERM_PRECISE all arithmetic is. */
 #ifndef KRY_CPU_PRODUCTS_H
 #define KRY_CPU_PRODUCTS_H
 
-#include "kernels/cpu/cpu.h"
-#include "kernels/cpu/scalar.h"
+#include "kernels/cpu/lines.h"
 
 #include "kernels/terms.h"
 
-/* Wider registers where the processor has them. The order of the sums does not change with them. */
-#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__) &&                            \
-    !defined(__SANITIZE_THREAD__)
-#define WIDE_REGISTERS __attribute__((target_clones("avx2", "default")))
-#else
-#define WIDE_REGISTERS
-#endif
+enum { AHEAD = 256 }; /* entries by which the fetching of a stream leads its use */
 
 /* What one column's product reads. */
 typedef struct operand {
@@ -22,38 +16,53 @@ typedef struct operand {
     double gain;
 } operand;
 
-static void sparse_rows(const kry_csr *csr, const operand *in, int64_t first, int count, wide *t)
+static bool is_widened(kry_term term)
+{
+    return term == KRY_TERM_PRECISE && sizeof(scalar) < sizeof(wide);
+}
+
+__attribute__((noinline)) static void sparse_rows(const kry_csr *csr, const operand *in,
+                                                  int64_t first, int count, wide *t)
 {
     const int64_t *offsets = (const int64_t *)csr->offsets.data + first;
     const int32_t *indices = csr->indices.data;
     const scalar *values = csr->entries.values.data;
     const scalar *x = in->x;
-    if (!kry_is_product(in->term)) {
+    if (!kry_is_product(in->term) || is_widened(in->term)) {
         for (int r = 0; r < count; r++) {
-            t[r] = 0;
+            wide sum = 0;
             for (int64_t k = offsets[r]; k < offsets[r + 1]; k++)
-                t[r] += other_term(in->term, in->gain, values[k], first + r, indices[k]);
+                sum += kry_is_product(in->term)
+                           ? times(values[k], x[indices[k]])
+                           : other_term(in->term, in->gain, values[k], first + r, indices[k]);
+            t[r] = sum;
         }
         return;
     }
+#define TERM(k) narrow_times(values[k], x[indices[k]])
+#define FETCH(k)                                                                                   \
+    (__builtin_prefetch(values + (k) + AHEAD), __builtin_prefetch(indices + (k) + AHEAD))
     int64_t k = offsets[0];
     for (int r = 0; r < count; r++) {
         const int64_t end = offsets[r + 1];
-        wide even = 0;
-        wide odd = 0;
-        for (; k + 1 < end; k += 2) {
-            even += times(values[k], x[indices[k]]);
-            odd += times(values[k + 1], x[indices[k + 1]]);
+        wide sum = 0;
+        for (FETCH(k); k + 4 <= end; k += 4) {
+            FETCH(k);
+            sum += (TERM(k) + TERM(k + 2)) + (TERM(k + 1) + TERM(k + 3));
         }
-        if (k < end) {
-            even += times(values[k], x[indices[k]]);
-            k++;
-        }
-        t[r] = even + odd;
+        if ((end - k) & 2)
+            sum += TERM(k) + TERM(k + 1);
+        if ((end - k) & 1)
+            sum += TERM(end - 1);
+        t[r] = sum;
+        k = end;
     }
+#undef TERM
+#undef FETCH
 }
 
-static void given_rows(const kry_given *given, int64_t column, int64_t first, int count, wide *t)
+WIDE_REGISTERS static void given_rows(const kry_given *given, int64_t column, int64_t first,
+                                      int count, wide *t)
 {
     memset(t, 0, (size_t)count * sizeof *t);
     for (int part = 0; part < given->parts; part++) {
@@ -64,69 +73,71 @@ static void given_rows(const kry_given *given, int64_t column, int64_t first, in
     }
 }
 
-WIDE_REGISTERS static wide line_dot(const scalar *line, bool conjugate, const scalar *x,
-                                    int64_t count)
+/* Some rows of a full matrix, as the lines of its storage that hold them. */
+static lines lines_of(const kry_dense *a, kry_term term, int64_t first, int64_t count)
 {
-    enum { LANES = KRY_TYPE <= 2 ? 16 : 4 };
-    wide lanes[LANES] = {0};
-    wide sum = 0;
-    int64_t k = 0;
-    for (; k + LANES <= count; k += LANES)
-        for (int lane = 0; lane < LANES; lane++)
-            lanes[lane] += times(conjugate_if(conjugate, line[k + lane]), x[k + lane]);
-    for (int lane = 0; k > 0 && lane < LANES; lane++)
-        sum += lanes[lane];
-    for (; k < count; k++)
-        sum += times(conjugate_if(conjugate, line[k]), x[k]);
-    return sum;
-}
-
-WIDE_REGISTERS static void line_add(const scalar *restrict line, bool conjugate, wide factor,
-                                    int64_t count, wide *restrict t)
-{
-    for (int64_t k = 0; k < count; k++)
-        t[k] += times(conjugate_if(conjugate, line[k]), factor);
+    const scalar *corner = (const scalar *)a->values + first * a->row_stride;
+    if (a->by_rows)
+        return (lines){corner, a->row_stride, count,           a->columns,
+                       AHEAD,  a->conjugate,  is_widened(term)};
+    return (lines){corner,        a->column_stride, a->columns, count, GROUP * a->column_stride,
+                   !a->conjugate, is_widened(term)};
 }
 
 static void dense_rows(const kry_dense *a, const operand *in, int64_t first, int count, wide *t)
 {
-    const scalar *corner = (const scalar *)a->values + first * a->row_stride;
     memset(t, 0, (size_t)count * sizeof *t);
     if (a->columns == 0)
         return;
-    if (in->term == KRY_TERM_DIAGONAL) {
+    if (kry_is_product(in->term)) {
+        const lines rows = lines_of(a, in->term, first, count);
+        (a->by_rows ? dot_lines : add_lines)(&rows, in->x, t);
+    } else if (in->term == KRY_TERM_DIAGONAL) {
         for (int r = 0; r < count; r++)
             t[r] = dense_entry(a, first + r, first + r);
-    } else if (!kry_is_product(in->term)) {
+    } else {
         for (int64_t j = 0; j < a->columns; j++)
             for (int r = 0; r < count; r++)
                 t[r] += other_term(in->term, in->gain, dense_entry(a, first + r, j), first + r, j);
-    } else if (a->by_rows) {
-        for (int r = 0; r < count; r++)
-            t[r] = line_dot(corner + r * a->row_stride, a->conjugate, in->x, a->columns);
-    } else {
-        for (int64_t j = 0; j < a->columns; j++)
-            line_add(corner + j * a->column_stride, a->conjugate, in->x[j], count, t);
     }
 }
 
-/* Adds the share of some lines of the storage to all of A x. A's columns are those lines, or A is a
- * triangle, whose line also serves as a row. */
-static void dense_lines(const kry_dense *a, const scalar *x, int64_t first, int64_t end, wide *t)
+/* Adds the share of some rows of A to all of t = A^H x. If they are `cached`, fetches the next. */
+static void adjoint_share(const kry_dense *a, const operand *in, int64_t first, int64_t count,
+                          bool cached, wide *t)
 {
-    const int64_t ld = a->by_rows ? a->row_stride : a->column_stride;
-    const bool before_diagonal = (a->triangle == KRYLITH_LOWER) == (a->by_rows != 0);
-    for (int64_t k = first; k < end && a->rows > 0; k++) {
-        const scalar *line = (const scalar *)a->values + k * ld;
-        if (a->triangle == KRYLITH_FULL) {
-            line_add(line, a->conjugate, x[k], a->rows, t);
-            continue;
-        }
-        const int64_t from = before_diagonal ? 0 : k + 1;
-        const int64_t count = before_diagonal ? k : a->rows - from;
-        t[k] +=
-            line_dot(line + from, !a->by_rows, x + from, count) + real_part(line[k]) * widen(x[k]);
-        line_add(line + from, a->by_rows, x[k], count, t + from);
+    lines rows = lines_of(a, in->term, first, count);
+    if (cached)
+        rows.ahead = count * a->row_stride;
+    (a->by_rows ? add_lines : dot_lines)(&rows, in->x + first, t);
+}
+
+/* Whether each line of a triangle's storage ends at the diagonal; otherwise it begins there. */
+static bool ends_at_diagonal(const kry_dense *a)
+{
+    return (a->triangle == KRYLITH_LOWER) == (a->by_rows != 0);
+}
+
+/* Adds the share of some lines of a triangle, each both a row and a column, to all of t = A x. */
+static void triangle_share(const kry_dense *a, const operand *in, int64_t first, int64_t count,
+                           wide *t)
+{
+    const scalar *x = in->x;
+    const int64_t stride = a->by_rows ? a->row_stride : a->column_stride;
+    for (int64_t low = first; low < first + count; low += GROUP) {
+        const int64_t high = KRY_MIN(low + GROUP, first + count);
+        const int64_t from = ends_at_diagonal(a) ? 0 : high;
+        const lines beside = {.corner = (const scalar *)a->values + low * stride + from,
+                              .stride = stride,
+                              .count = high - low,
+                              .length = ends_at_diagonal(a) ? low : a->rows - high,
+                              .ahead = GROUP * stride,
+                              .conjugate = !a->by_rows,
+                              .widened = is_widened(in->term)};
+        dot_and_add_lines(&beside, x + from, t + low, x + low, t + from);
+        for (int64_t i = low; i < high; i++)
+            for (int64_t j = low; j < high; j++)
+                t[i] += times(dense_entry(a, i, j), x[j]);
     }
 }
 

@@ -4,6 +4,17 @@
 
 #include <complex.h>
 
+#include "kernels/cpu/cpu.h"
+
+/* Wider registers where the processor has them. The order of the sums does not change with them. */
+#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__) &&                            \
+    !defined(__SANITIZE_THREAD__)
+#define WIDE_REGISTERS __attribute__((target_clones("avx2", "default")))
+#else
+#define WIDE_REGISTERS
+#endif
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+
 #if KRY_TYPE == 1 || KRY_TYPE == 3
 typedef float real;
 #else
@@ -13,6 +24,16 @@ typedef double real;
 #if KRY_TYPE <= 2
 typedef real scalar;
 typedef double wide;
+
+static inline wide from_parts(double re, double im)
+{
+    return re;
+}
+
+static inline double imaginary_part(wide a)
+{
+    return 0;
+}
 
 static inline double real_part(wide a)
 {
@@ -25,6 +46,11 @@ static inline double real_dot(wide a, wide b)
 }
 
 static inline wide times(wide a, wide b)
+{
+    return a * b;
+}
+
+static inline scalar narrow_times(scalar a, scalar b)
 {
     return a * b;
 }
@@ -43,11 +69,15 @@ typedef double complex wide;
 
 static inline wide from_parts(double re, double im)
 {
-    const union {
-        double parts[2];
-        wide number;
-    } both = {{re, im}};
-    return both.number;
+    wide number;
+    __real__ number = re;
+    __imag__ number = im;
+    return number;
+}
+
+static inline double imaginary_part(wide a)
+{
+    return cimag(a);
 }
 
 static inline double real_part(wide a)
@@ -66,6 +96,14 @@ static inline wide times(wide a, wide b)
 {
     return from_parts(creal(a) * creal(b) - cimag(a) * cimag(b),
                       creal(a) * cimag(b) + cimag(a) * creal(b));
+}
+
+static inline scalar narrow_times(scalar a, scalar b)
+{
+    scalar product;
+    __real__ product = __real__ a * __real__ b - __imag__ a * __imag__ b;
+    __imag__ product = __real__ a * __imag__ b + __imag__ a * __real__ b;
+    return product;
 }
 
 static inline wide conjugate_if(bool condition, wide a)

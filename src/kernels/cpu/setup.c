@@ -1,15 +1,22 @@
 /* The CPU's maps, sort and scan. */
-#include "kernels/cpu/cpu.h"
+#include "kernels/cpu/team.h"
 
-enum { DIGIT_BITS = 11 };
+enum { DIGIT_BITS = 11, CHUNKS_A_THREAD = 4 };
+
+typedef struct map_job {
+    const void *args;
+    int64_t count, column;
+} map_job;
 
 #define KRY_DEFINE_MAP(name)                                                                       \
-    static uint64_t map_##name(const void *given, int64_t first, int64_t end, int64_t column)      \
+    static uint64_t map_##name(const void *shared, int64_t chunk)                                  \
     {                                                                                              \
-        const kry_##name##_args args = *(const kry_##name##_args *)given;                          \
+        const map_job job = *(const map_job *)shared;                                              \
+        const kry_##name##_args args = *(const kry_##name##_args *)job.args;                       \
+        const int64_t end = KRY_MIN((chunk + 1) * KRY_CHUNK_COST, job.count);                      \
         uint64_t largest = 0;                                                                      \
-        for (int64_t i = first; i < end; i++) {                                                    \
-            const uint64_t value = kry_##name(&args, i, column);                                   \
+        for (int64_t i = chunk * KRY_CHUNK_COST; i < end; i++) {                                   \
+            const uint64_t value = kry_##name(&args, i, job.column);                               \
             largest = KRY_MAX(largest, value);                                                     \
         }                                                                                          \
         return largest;                                                                            \
@@ -20,19 +27,13 @@ krylith_status kry_cpu_map(krylith_context *context, kry_map map, const void *ar
                            int64_t columns, kry_tally tally)
 {
 #define KRY_LIST_MAP(name) map_##name,
-    static uint64_t (*const maps[])(const void *, int64_t, int64_t,
-                                    int64_t) = {KRY_MAPS(KRY_LIST_MAP)};
+    static kry_chunk_fn *const maps[] = {KRY_MAPS(KRY_LIST_MAP)};
     const int64_t chunks = KRY_CEIL_DIV(count, KRY_CHUNK_COST);
-    const int threads = kry_cpu_threads(context, chunks);
+    kry_team team = {0};
     for (int64_t column = 0; column < columns; column++) {
-        uint64_t largest = 0;
-        KRY_PARALLEL_FOR(threads, reduction(max : largest))
-        for (int64_t chunk = 0; chunk < chunks; chunk++) {
-            const int64_t first = chunk * KRY_CHUNK_COST;
-            const uint64_t value =
-                maps[map](args, first, KRY_MIN(first + KRY_CHUNK_COST, count), column);
-            largest = KRY_MAX(largest, value);
-        }
+        const map_job job = {args, count, column};
+        const uint64_t largest =
+            kry_share(context, &team, maps[map], &job, chunks, CHUNKS_A_THREAD);
         if (tally.data) {
             uint64_t *result = (uint64_t *)((char *)tally.data + column * tally.stride);
             *result = KRY_MAX(*result, largest);

@@ -1,0 +1,138 @@
+/* Products with a few lines of a dense matrix's storage, 32 bytes at a time. */
+#ifndef KRY_CPU_LINES_H
+#define KRY_CPU_LINES_H
+
+#include "kernels/cpu/scalar.h"
+
+/* Macros, because a function that passes a pack has another ABI where registers are wider. */
+typedef real pack __attribute__((vector_size(32), aligned(sizeof(real)), may_alias));
+typedef double wide_pack __attribute__((vector_size(32), aligned(sizeof(double)), may_alias));
+#define PACK_AT(pointer) (*(const pack *)(pointer))
+#if KRY_TYPE == 1 || KRY_TYPE == 3
+#define PAIRS(a, b) ((pack){a, b, a, b, a, b, a, b})
+#define SWAPPED(p) ((pack){p[1], p[0], p[3], p[2], p[5], p[4], p[7], p[6]})
+#define EVERY_OTHER(p, k) ((double)((p[k] + p[k + 4]) + (p[k + 2] + p[k + 6])))
+#define ADD_WIDE(to, p)                                                                            \
+    (((wide_pack *)(to))[0] += (wide_pack){p[0], p[1], p[2], p[3]},                                \
+     ((wide_pack *)(to))[1] += (wide_pack){p[4], p[5], p[6], p[7]})
+#else
+#define ADD_WIDE(to, p) (*(wide_pack *)(to) += p)
+#define PAIRS(a, b) ((pack){a, b, a, b})
+#define SWAPPED(p) ((pack){p[1], p[0], p[3], p[2]})
+#define EVERY_OTHER(p, k) (p[k] + p[k + 2])
+#endif
+
+enum {
+    GROUP = 4,
+    PACKED = sizeof(pack) / sizeof(scalar),
+    IS_COMPLEX = sizeof(scalar) > sizeof(real),
+    LONGEST_SUM = 2048 /* entries, after which a dot product's packs are emptied into a wide sum */
+};
+
+/* Unrolled early, so that the arrays it indexes stay in registers. */
+#define EACH_LINE(k) _Pragma("GCC unroll 4") for (int k = 0; k < group; k++)
+
+/* Lines of `length` entries, `stride` apart. What lies `ahead` of each entry is wanted soon. */
+typedef struct lines {
+    const scalar *corner;
+    int64_t stride, count, length, ahead;
+    bool conjugate; /* in dot products; sums of lines take the opposite */
+    bool widened;   /* all arithmetic is in double precision, at the price of packs */
+} lines;
+
+/* Reads `group` lines from `first` on, once. With `dot`, dots[k] += line k . x, and with `add`,
+ * sum += factors[k] line k. The group and the two flags should be constants. */
+ALWAYS_INLINE void read_group(const lines *a, int64_t first, int group, bool dot, const scalar *x,
+                              wide *dots, bool add, const scalar *factors, wide *sum)
+{
+    const int64_t stride = a->stride, ahead = a->ahead, length = a->length;
+    const scalar *corner = a->corner + first * stride;
+    const int64_t packed = a->widened ? 0 : length - length % PACKED;
+    const real sign = IS_COMPLEX && !a->conjugate ? -1 : 1;
+    wide total[GROUP];
+    real re[GROUP], im[GROUP];
+    EACH_LINE(k)
+    {
+        const scalar f = add ? factors[first + k] : 0;
+        total[k] = 0;
+        re[k] = (real)real_part(f);
+        im[k] = (real)imaginary_part(f);
+    }
+
+    for (int64_t j = 0; j < packed;) {
+        pack straight[GROUP], crossed[GROUP];
+        EACH_LINE(k) straight[k] = crossed[k] = PAIRS(0, 0);
+        for (const int64_t end = KRY_MIN(j + LONGEST_SUM, packed); j < end; j += PACKED) {
+            const pack along = dot ? PACK_AT(x + j) : PAIRS(0, 0);
+            pack by_re = PAIRS(-0.0, -0.0), by_im = by_re;
+            /* A cache line is two packs, so half of the lines take their turn. */
+            const scalar *soon = corner + j + ahead + (j & PACKED && group > 1 ? stride : 0);
+            EACH_LINE(k)
+            {
+                const pack entries = PACK_AT(corner + k * stride + j);
+                if (k % 2 == 0)
+                    __builtin_prefetch(soon + k * stride);
+                straight[k] += entries * along;
+                crossed[k] += entries * SWAPPED(along);
+                by_re += entries * PAIRS(re[k], sign * re[k]);
+                by_im += entries * PAIRS(im[k], -sign * im[k]);
+            }
+            if (IS_COMPLEX)
+                by_re += SWAPPED(by_im);
+            if (add)
+                ADD_WIDE(sum + j, by_re);
+        }
+        EACH_LINE(k)
+        {
+            const pack s = straight[k], c = crossed[k];
+            total[k] += from_parts(EVERY_OTHER(s, 0) + sign * EVERY_OTHER(s, 1),
+                                   EVERY_OTHER(c, 0) - sign * EVERY_OTHER(c, 1));
+        }
+    }
+    for (int64_t j = packed; j < length; j++) {
+        wide share = 0;
+        EACH_LINE(k)
+        {
+            const wide entry = corner[k * stride + j];
+            if (dot)
+                total[k] += times(conjugate_if(a->conjugate, entry), x[j]);
+            if (add)
+                share += times(conjugate_if(!a->conjugate, entry), factors[first + k]);
+        }
+        if (add)
+            sum[j] += share;
+    }
+    EACH_LINE(k)
+    {
+        if (dot)
+            dots[first + k] += total[k];
+    }
+}
+
+ALWAYS_INLINE void read_lines(const lines *a, bool dot, const scalar *x, wide *dots, bool add,
+                              const scalar *factors, wide *sum)
+{
+    int64_t k = 0;
+    for (; k + GROUP <= a->count; k += GROUP)
+        read_group(a, k, GROUP, dot, x, dots, add, factors, sum);
+    for (; k < a->count; k++)
+        read_group(a, k, 1, dot, x, dots, add, factors, sum);
+}
+
+WIDE_REGISTERS static void dot_lines(const lines *a, const scalar *x, wide *dots)
+{
+    read_lines(a, true, x, dots, false, NULL, NULL);
+}
+
+WIDE_REGISTERS static void add_lines(const lines *a, const scalar *factors, wide *sum)
+{
+    read_lines(a, false, NULL, NULL, true, factors, sum);
+}
+
+WIDE_REGISTERS static void dot_and_add_lines(const lines *a, const scalar *x, wide *dots,
+                                             const scalar *factors, wide *sum)
+{
+    read_lines(a, true, x, dots, true, factors, sum);
+}
+
+#endif

@@ -1,0 +1,64 @@
+/* Sharing chunks among threads. */
+#ifndef KRY_CPU_TEAM_H
+#define KRY_CPU_TEAM_H
+
+#ifdef _OPENMP
+#include <omp.h>
+#endif
+
+#include "kernels/cpu/cpu.h"
+
+typedef uint64_t kry_chunk_fn(const void *job, int64_t chunk);
+
+static inline uint64_t kry_run_chunks(kry_chunk_fn *run, const void *job, int64_t first,
+                                      int64_t end)
+{
+    uint64_t largest = 0;
+    for (int64_t chunk = first; chunk < end; chunk++) {
+        const uint64_t value = run(job, chunk);
+        largest = KRY_MAX(largest, value);
+    }
+    return largest;
+}
+
+#ifdef _OPENMP
+/* Where other processes hold the cores, a team waits for whole time slices at its barriers. Once it
+ * has lost its credit in that way, the caller works alone for many times the loss. */
+static inline void kry_settle(kry_team *team, double saved, double now)
+{
+    const double most_credit = 0.005, penalty = 20, longest_rest = 1;
+    team->debt = KRY_MAX(team->debt - saved, 0);
+    if (team->debt > most_credit) {
+        team->alone_until = now + KRY_MIN(penalty * team->debt, longest_rest);
+        team->debt = most_credit / 2;
+    }
+}
+#endif
+
+/* Runs every chunk, with at least `least` to a thread, and returns the largest result. */
+static inline uint64_t kry_share(const krylith_context *context, kry_team *team, kry_chunk_fn *run,
+                                 const void *job, int64_t chunks, int least)
+{
+#ifdef _OPENMP
+    const int allowed = context->options.threads ? context->options.threads : omp_get_max_threads();
+    const int threads = (int)KRY_MIN(allowed, chunks / least);
+    const double start = threads > 1 ? omp_get_wtime() : 0;
+    if (threads > 1 && start >= team->alone_until) {
+        uint64_t largest = 0;
+        double worked = 0;
+#pragma omp parallel num_threads(threads) reduction(max : largest) reduction(+ : worked)
+        {
+            const int64_t rank = omp_get_thread_num(), size = omp_get_num_threads();
+            const double began = omp_get_wtime();
+            largest = kry_run_chunks(run, job, chunks * rank / size, chunks * (rank + 1) / size);
+            worked = omp_get_wtime() - began;
+        }
+        const double now = omp_get_wtime();
+        kry_settle(team, worked - (now - start), now);
+        return largest;
+    }
+#endif
+    return kry_run_chunks(run, job, 0, chunks);
+}
+
+#endif
