@@ -56,6 +56,7 @@ typedef struct kry_sliced {
     int32_t piece_count;
     int32_t share; /* slices a warp */
     int64_t word_count;
+    int64_t scattered; /* entries whose column is not near a neighbouring lane's */
     kry_buffer slices; /* present whenever the layout is */
     kry_buffer words;
     kry_buffer order;

@@ -98,9 +98,9 @@ static int try_sparse(family f)
 {
     static const char *const tunings[] = {"path=stepwise",
                                           "path=stepwise,depth=1,slices=3",
-                                          "path=stepwise,depth=127,panels=3",
+                                          "path=stepwise,depth=64,panels=3",
                                           "path=stepwise,depth=2,wide=1",
-                                          "path=resident,team=1,depth=70",
+                                          "path=resident,team=1,depth=50",
                                           "path=resident,team=3,depth=1",
                                           "path=resident,team=11,depth=3",
                                           NULL};

@@ -8,11 +8,17 @@ namespace krylith
 
 constexpr int ANY_WIDTH = -1;
 
-// The bases of 32 steps from `first` on, one to a lane.
+// The bases of 32 steps, one to a lane.
 template <from FROM>
-KRY_INLINE int load_bases(const kry_slice &slice, const int32_t *words, int first = 0)
+KRY_INLINE int load_bases(const int32_t *words, int depth, int first = 0)
 {
-    return load<FROM>(words + slice.word + KRY_MIN(first + lane_number(), slice.depth));
+    return load<FROM>(words + KRY_MIN(first + lane_number(), depth));
+}
+
+template <from FROM>
+KRY_INLINE int load_bases(const kry_slice &slice, const int32_t *all_words)
+{
+    return load_bases<FROM>(all_words + slice.word, slice.depth);
 }
 
 // Every lane loads at every step, as a conditional load holds up the loads after it. A lane without
@@ -21,17 +27,16 @@ KRY_INLINE int load_bases(const kry_slice &slice, const int32_t *words, int firs
 // A template's WIDTH is the slice's, or ANY_WIDTH.
 template <from FROM>
 struct cursor {
-    const int32_t *offsets;
+    const int32_t *words;
     int length; // this lane's entries
     int width, depth;
-    int bases;
     int taken = 0;
 
-    KRY_MEMBER cursor(const kry_slice &slice, const int32_t *words, int first_bases)
-        : length(slice.lanes[lane_number()] % KRY_LANE_BEGINS_ROW), width(slice.width),
-          depth(slice.depth), bases(first_bases)
+    KRY_MEMBER cursor(const kry_slice &slice, const int32_t *all_words)
+        : words(opaque(all_words + slice.word)),
+          length(slice.lanes[lane_number()] % KRY_LANE_BEGINS_ROW), width(slice.width),
+          depth(slice.depth)
     {
-        offsets = opaque(words + slice.word + (width == 4 ? 0 : depth));
     }
 
     KRY_MEMBER bool has(int step) const
@@ -48,32 +53,32 @@ struct cursor {
         return at;
     }
 
+    KRY_MEMBER int base(int step) const
+    {
+        return load<FROM>(words + step);
+    }
+
     template <int WIDTH = ANY_WIDTH>
     KRY_MEMBER int offset(int at) const
     {
         const int bytes = WIDTH == ANY_WIDTH ? width : WIDTH;
         if (bytes == 4)
-            return load<FROM>(offsets + at);
+            return load<FROM>(words + at);
         if (bytes == 2)
-            return load<FROM>(reinterpret_cast<const uint16_t *>(offsets) + at);
+            return load<FROM>(reinterpret_cast<const uint16_t *>(words) + (2 * depth + at));
         return lane_number();
     }
 
-    // Call it before the column of each step that is a multiple of 32.
     template <int WIDTH = ANY_WIDTH>
-    KRY_MEMBER void renew_bases(int step)
+    KRY_MEMBER int column(int step, int base, int offset, int otherwise) const
     {
-        if (WIDTH != 4 && step % KRY_WARP == 0 && step > 0)
-            bases =
-                load<FROM>(offsets + (width == 4 ? 0 : KRY_MIN(step + lane_number() - depth, 0)));
+        const int bytes = WIDTH == ANY_WIDTH ? width : WIDTH;
+        return !has(step) ? otherwise : bytes == 4 ? offset : base + offset;
     }
 
-    template <int WIDTH = ANY_WIDTH>
-    KRY_MEMBER int column(int step, int offset, int otherwise = 0) const
+    KRY_MEMBER int column(int step, int at, int otherwise) const
     {
-        const int base = WIDTH == 4 ? 0 : from_lane(bases, step);
-        const int found = WIDTH == ANY_WIDTH && width == 4 ? offset : base + offset;
-        return has(step) ? found : otherwise;
+        return column(step, base(step), offset(at), otherwise);
     }
 };
 

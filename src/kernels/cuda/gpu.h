@@ -42,7 +42,8 @@ krylith_status kry_cuda_launch(krylith_context *context, const void *kernel, con
                                kry_grid grid);
 
 /* How many clusters of this grid can run at once. */
-krylith_status kry_cuda_count_clusters(krylith_context *context, const void *kernel, kry_grid grid, int *count);
+krylith_status kry_cuda_count_clusters(krylith_context *context, const void *kernel, kry_grid grid,
+                                       int *count);
 
 /* ---- setup.c ---- */
 
@@ -95,6 +96,8 @@ bool kry_uses_vendor(const kry_work *work, int64_t columns);
 
 /* ---- resident.c ---- */
 
+/* 0 where no team will meet in global memory. */
+int64_t kry_team_mailbox_bytes(const kry_work *work);
 bool kry_is_resident(const kry_work *work);
 krylith_status kry_iterate_resident(kry_work *work, int64_t passes);
 

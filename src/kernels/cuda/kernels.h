@@ -12,12 +12,12 @@ enum {
     KRY_MAX_SHARE = 16,   /* slices a warp in a stepwise kernel */
     KRY_LINE_BYTES = 128, /* of the interleaved vectors that the many-column product reads */
     KRY_ONE_PASS_BLOCK = 512,
-    KRY_ONE_PASS_BYTES = 128, /* of a row that a thread holds, or half that in the short shape */
+    KRY_ONE_PASS_BYTES = 128,   /* of a row that a thread holds, or half that in the short shape */
     KRY_ONE_PASS_HEADER = 4096, /* shared memory before its line */
     KRY_MAX_CLUSTER = 8,
     KRY_MAX_TEAM = 256,
     KRY_TEAM_SLOTS = KRY_MAX_SUMS + 2, /* a block's sums, and a signal for each step */
-    KRY_TEAM_COPIES = 32,
+    KRY_TEAM_COPIES = 4,
     KRY_RESIDENT_HEADER = 10240, /* shared memory that the resident kernel keeps for itself */
     KRY_PACK_GROUP = 128         /* rows that are cut into slices together */
 };
@@ -36,7 +36,6 @@ typedef struct kry_launch {
     int32_t blocks; /* for each column */
     int32_t share;  /* slices a warp, or batches of rows a thread */
     int32_t lanes;  /* threads of a block that share a row */
-    int32_t x;
     int32_t team;   /* blocks that share a row: a cluster, which counts as one block */
     kry_slices sparse;
     kry_dense dense;
@@ -57,7 +56,8 @@ typedef struct kry_resident {
     int32_t lanes[2];
     int32_t team;
     int32_t clustered; /* the team is a cluster, and meets in shared memory */
-    int32_t passes, copies, x2;
+    int32_t warms[2]; /* the step first reads all of its x into L1 */
+    int32_t passes;
     int32_t shared_bytes;
     kry_staging staging[KRY_VECTOR_COUNT];
     double *sums, *pieces;
@@ -107,7 +107,7 @@ typedef struct kry_packing {
     int32_t far;     /* columns this far apart do not share a cache */
     int64_t groups;  /* of rows, in one panel */
     int64_t *counts; /* by group: slices, and pieces in the upper half */
-    int64_t *sizes;  /* by slice: values; then by slice: words; then the scattered entries */
+    int64_t *sizes;  /* by slice: values; then by slice: words; then two counts of scatter */
     int32_t slice_count;
     kry_slice *slices;
     int32_t *words;

@@ -46,14 +46,14 @@ KRY_KERNEL(interleave_columns, KRY_BLOCK, 1, kry_launch)
 // A lane's entry of one step.
 struct placed_entry {
     scalar value;
-    int offset;
+    int base, offset;
 };
 
 KRY_INLINE placed_entry fetch_entry(cursor<from::global_once> &entries, const scalar *values,
                                     int step)
 {
     const int at = entries.advance(step);
-    return {load<from::global_once>(values + at), entries.offset(at)};
+    return {load<from::global_once>(values + at), entries.base(step), entries.offset(at)};
 }
 
 // Each run of READERS lanes takes its lanes' entries in turn: sums[k] is for the k-th of them, and
@@ -63,14 +63,12 @@ KRY_INLINE void multiply_lines(const kry_slices &layout, const kry_slice &slice,
 {
     const auto *lines =
         opaque(reinterpret_cast<const cache_line *>(group + lane_number() % READERS));
-    cursor<from::global_once> entries(slice, layout.words,
-                                      load_bases<from::global_once>(slice, layout.words));
+    cursor<from::global_once> entries(slice, layout.words);
     const scalar *values = opaque(static_cast<const scalar *>(layout.values) + slice.value);
     const int first = lane_number() / READERS * READERS;
     placed_entry next = fetch_entry(entries, values, 0);
     for (int step = 0; step < entries.depth; step++) {
-        entries.renew_bases(step);
-        const int column = entries.column(step, next.offset, zero_line);
+        const int column = entries.column(step, next.base, next.offset, zero_line);
         const scalar entry = entries.has(step) ? next.value : scalar{};
         next = fetch_entry(entries, values, step + 1);
         factors x[READERS];

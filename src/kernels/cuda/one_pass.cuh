@@ -1,7 +1,7 @@
-// A step of the bidiagonalisation, and the next step's product too, in one pass over a dense matrix.
-// The threads that hold row i learn its new entry, and add that multiple of the row to their share
-// of the adjoint product. A thread holds ENTRIES of a row; a row takes a crew of lanes, a gang of
-// warps, or a cluster of blocks; and each block or cluster leaves one part.
+// A step of the bidiagonalisation, and the next step's product too, in one pass over a dense
+// matrix. The threads that hold row i learn its new entry, and add that multiple of the row to
+// their share of the adjoint product. A thread holds ENTRIES of a row; a row takes a crew of lanes,
+// a gang of warps, or a cluster of blocks; and each block or cluster leaves one part.
 #pragma once
 
 #include "kernels/cuda/step.cuh"
@@ -28,7 +28,8 @@ struct row_sharers {
     int rounds = 0;
 
     KRY_MEMBER row_sharers(const kry_launch &a, one_pass_memory &shared)
-        : shared(shared), crew(CLUSTER ? KRY_WARP : KRY_MIN(a.lanes, KRY_WARP), CLUSTER || a.dense.by_rows),
+        : shared(shared),
+          crew(CLUSTER ? KRY_WARP : KRY_MIN(a.lanes, KRY_WARP), CLUSTER || a.dense.by_rows),
           team(CLUSTER ? a.team : 1), rank(blockIdx.x % team),
           gang_warps(KRY_CEIL_DIV(a.lanes, KRY_WARP)), gang(warp_number() / gang_warps),
           member(warp_number() % gang_warps * KRY_WARP + crew.member)
@@ -84,7 +85,8 @@ struct row_sharers {
 
 // Adds up the threads' shares in `line`, in a fixed order.
 template <int ENTRIES, bool CLUSTER>
-KRY_INLINE void add_shares(const row_sharers<CLUSTER> &place, int lanes, scalar (&share)[ENTRIES], scalar *line)
+KRY_INLINE void add_shares(const row_sharers<CLUSTER> &place, int lanes, scalar (&share)[ENTRIES],
+                           scalar *line)
 {
 #pragma unroll
     for (int k = 0; k < ENTRIES; k++)
@@ -106,7 +108,8 @@ template <kry_step STEP, int ENTRIES, bool CLUSTER>
 KRY_INLINE void dense_one_pass(const kry_launch &a)
 {
     one_pass_memory &shared = *reinterpret_cast<one_pass_memory *>(dynamic_shared());
-    scalar *line = reinterpret_cast<scalar *>(dynamic_shared() + KRY_ONE_PASS_HEADER); // x, and at the end the part
+    scalar *line = reinterpret_cast<scalar *>(dynamic_shared() +
+                                              KRY_ONE_PASS_HEADER); // x, and at the end the part
     row_sharers<CLUSTER> place(a, shared);
     stepwise block(a, shared.step, place.team);
     if ((block.collects() && place.rank > 0) || !block.begin())
@@ -116,7 +119,8 @@ KRY_INLINE void dense_one_pass(const kry_launch &a)
         return block.end(taker);
 
     const kry_dense &matrix = a.dense;
-    const int span = CLUSTER ? KRY_CEIL_DIV(matrix.columns, place.team * KRY_WARP) * KRY_WARP : matrix.columns;
+    const int span =
+        CLUSTER ? KRY_CEIL_DIV(matrix.columns, place.team * KRY_WARP) * KRY_WARP : matrix.columns;
     const int first_column = place.rank * span;
     const int columns = KRY_MIN(span, matrix.columns - first_column);
     const scalar *x = terms<true>(&a.frame, block.weights(), STEP, block.column).x + first_column;
@@ -133,10 +137,12 @@ KRY_INLINE void dense_one_pass(const kry_launch &a)
     const int held = KRY_MAX(0, KRY_CEIL_DIV(columns - place.member, a.lanes));
     const int64_t stride = a.lanes * matrix.column_stride;
     const int64_t rows_a_round = int64_t(a.blocks) * rows_at_once;
-    const scalar *own = static_cast<const scalar *>(matrix.values) + (first_column + place.member) * matrix.column_stride;
+    const scalar *own = static_cast<const scalar *>(matrix.values) +
+                        (first_column + place.member) * matrix.column_stride;
     scalar share[ENTRIES] = {};
 
-    for (int64_t first = int64_t(block.number) * rows_at_once; first < matrix.rows; first += rows_a_round) {
+    for (int64_t first = int64_t(block.number) * rows_at_once; first < matrix.rows;
+         first += rows_a_round) {
         const int64_t row = first + place.gang * place.crew.count() + place.crew.number;
         const int count = row < matrix.rows ? held : 0;
         const bool takes = row < matrix.rows && place.leads();
@@ -153,19 +159,21 @@ KRY_INLINE void dense_one_pass(const kry_launch &a)
 #pragma unroll
         for (int k = 0; k < ENTRIES; k++)
             dot = dot + conjugate_if(matrix.conjugate, entry[k]) * line[k * a.lanes + place.member];
-        // A block that has its multiprocessor to itself would leave the memory idle from here on.
-        if (a.lanes == KRY_ONE_PASS_BLOCK && row + rows_a_round < matrix.rows && a.x) {
+        // Keeps the memory busy while the cluster confers.
+        if (CLUSTER && row + rows_a_round < matrix.rows) {
             const scalar *ahead = own - place.member + (row + rows_a_round) * matrix.row_stride;
-            for (int j = place.member * (a.x / sizeof(scalar)); j < columns; j += a.lanes * (a.x / sizeof(scalar)))
-                prefetch(ahead + j);
+            if (place.member * ENTRIES < columns)
+                prefetch(ahead + place.member * ENTRIES);
         }
         dot = place.gather(dot);
 
         scalar fresh = {};
         if (takes && STEP == KRY_STEP_bidiagonal_u)
-            fresh = bidiagonal_u(&a.frame, block.weights(), taker.offset + row, dot, &in, taker.sums);
+            fresh =
+                bidiagonal_u(&a.frame, block.weights(), taker.offset + row, dot, &in, taker.sums);
         else if (takes)
-            fresh = bidiagonal_v(&a.frame, block.weights(), taker.offset + row, dot, &in, taker.sums);
+            fresh =
+                bidiagonal_v(&a.frame, block.weights(), taker.offset + row, dot, &in, taker.sums);
         fresh = place.spread(fresh);
 #pragma unroll
         for (int k = 0; k < ENTRIES; k++)

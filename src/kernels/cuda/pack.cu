@@ -151,9 +151,10 @@ KRY_PACK_KERNEL(measure_slices)
     if (s >= a.slice_count)
         return;
     const lane_entries own(a, a.slices[s]);
-    bool regular = true;
+    bool regular = own.depth <= KRY_WARP;
     int spread = 0;
     int scattered = 0;
+    int far = 0;
     for (int step = 0; step < own.depth; step++) {
         const bool present = step < own.length;
         const int column = present ? a.indices[own.at(step)] : 0;
@@ -163,7 +164,9 @@ KRY_PACK_KERNEL(measure_slices)
         const int gap = column - from_lane(column, lane_number() ^ 1);
         regular &= !present || shifted == first;
         spread = KRY_MAX(spread, reach);
-        scattered += present && reach > a.far && abs(gap) > 2 * KRY_WARP;
+        const bool alone = present && abs(gap) > 2 * KRY_WARP;
+        scattered += alone;
+        far += alone && reach > a.far;
     }
 
     const int short_words = own.depth + KRY_CEIL_DIV(own.total, 2);
@@ -171,13 +174,17 @@ KRY_PACK_KERNEL(measure_slices)
     if (__ballot_sync(ALL_LANES, !regular) == 0)
         width = 0;
     scattered = warp_sum(scattered);
+    far = warp_sum(far);
     if (lane_number() != 0)
         return;
     a.slices[s].width = uint8_t(width);
     a.sizes[s] = own.total;
     words[s] = width == 0 ? own.depth : width == 2 ? short_words : own.total;
+    auto *totals = reinterpret_cast<unsigned long long *>(words + a.slice_count + 1);
     if (scattered > 0)
-        atomicAdd(reinterpret_cast<unsigned long long *>(words + a.slice_count + 1), scattered);
+        atomicAdd(totals, scattered);
+    if (far > 0)
+        atomicAdd(totals + 1, far);
 }
 
 template <class T>
@@ -197,10 +204,10 @@ KRY_PACK_KERNEL(fill_slices)
     if (s == a.slice_count) {
         if (lane_number() < a.value_bytes)
             static_cast<char *>(a.values)[value * a.value_bytes + lane_number()] = 0;
-        if (lane_number() == 0) {
-            a.words[word] = 0;
+        if (lane_number() < KRY_WORD_PADDING)
+            a.words[word + lane_number()] = 0;
+        if (lane_number() == 0)
             slice = {value, word, a.rows};
-        }
         return;
     }
 
@@ -253,8 +260,8 @@ KRY_PACK_KERNEL(locate_tiles)
     if (tile * a.share * KRY_BLOCK_WARPS >= a.slice_count)
         return;
     const kry_slice &slice = a.slices[tile * a.share * KRY_BLOCK_WARPS];
-    cursor<from::global_once> entries(slice, a.words, load_bases<from::global_once>(slice, a.words));
-    const int column = entries.column(0, entries.offset(entries.advance(0)), INT32_MAX);
+    cursor<from::global_once> entries(slice, a.words);
+    const int column = entries.column(0, entries.advance(0), INT32_MAX);
     const int first = least(true, column);
     if (lane_number() == 0) {
         a.to_columns[tile] = first;
@@ -267,13 +274,11 @@ KRY_PACK_KERNEL(unpack_slices)
     if (own_slice() >= a.slice_count)
         return;
     const kry_slice &slice = a.slices[own_slice()];
-    cursor<from::global_once> entries(slice, a.words,
-                                      load_bases<from::global_once>(slice, a.words));
+    cursor<from::global_once> entries(slice, a.words);
     const int row = row_of(slice, heads_of(slice));
     for (int step = 0; step < slice.depth; step++) {
         const int at = entries.advance(step);
-        entries.renew_bases(step);
-        const int column = entries.column(step, entries.offset(at));
+        const int column = entries.column(step, at, 0);
         if (entries.has(step)) {
             a.to_rows[slice.value + at] = row;
             a.to_columns[slice.value + at] = column;
@@ -286,6 +291,7 @@ KRY_PACK_KERNEL(unpack_slices)
 const void *kry_pack_kernel(kry_pack_stage stage)
 {
     using namespace krylith::layout;
-    void (*const kernels[])(kry_packing) = {count_slices, cut_slices, measure_slices, fill_slices, locate_tiles, unpack_slices};
+    void (*const kernels[])(kry_packing) = {count_slices, cut_slices,   measure_slices,
+                                            fill_slices,  locate_tiles, unpack_slices};
     return reinterpret_cast<const void *>(kernels[stage]);
 }

@@ -5,7 +5,7 @@ enum {
     TAIL_ROWS = 4096, /* the most damping rows that a block takes */
     MAX_PARTS = 4096,
     FEWEST_ROUNDS = 8, /* that make up for the part which a cluster leaves */
-    GEMM_COLUMNS = 4, /* from here on, cuBLAS is faster on a large dense matrix */
+    GEMM_COLUMNS = 4,  /* from here on, cuBLAS is faster on a large dense matrix */
     GEMM_ENTRIES = 1 << 20
 };
 
@@ -35,8 +35,8 @@ static const kry_sliced *sliced_of(const kry_work *work, krylith_operation opera
 kry_slices kry_slices_of(const kry_work *work, krylith_operation operation)
 {
     const kry_sliced *sliced = sliced_of(work, operation);
-    return (kry_slices){sliced->slices.data, sliced->words.data, sliced->entries.values.data, sliced->order.data,
-                        sliced->slice_count, sliced->piece_count};
+    return (kry_slices){sliced->slices.data, sliced->words.data,  sliced->entries.values.data,
+                        sliced->order.data,  sliced->slice_count, sliced->piece_count};
 }
 
 kry_dense kry_dense_of(const kry_work *work, krylith_operation operation)
@@ -59,8 +59,7 @@ kry_shape kry_vector_shape(const kry_work *work, kry_step step, int parts)
         shape.lanes = parts > 64 && rows <= 1024 ? KRY_WARP : 8;
     const int64_t batch = (int64_t)KRY_VECTOR_BATCH(work->type) * KRY_BLOCK / shape.lanes;
     const int64_t batches = KRY_CEIL_DIV(rows, batch);
-    shape.share = (int)clamp(batches / (16 * processors(work)), 1,
-                             work->context->tuning.x4 ? work->context->tuning.x4 : 4);
+    shape.share = (int)clamp(KRY_CEIL_DIV(batches, 4 * processors(work)), 1, work->context->tuning.x4 ? work->context->tuning.x4 : 4);
     shape.blocks = with_tail(work, step, KRY_CEIL_DIV(batches, shape.share));
     return shape;
 }
@@ -87,7 +86,7 @@ kry_shape kry_dense_shape(const kry_work *work, krylith_operation operation)
     const int64_t batches = KRY_MAX(1, KRY_CEIL_DIV(a.columns, batch));
     /* First enough warps to fill the GPU, and then, while they stay long, enough for many waves. */
     const int64_t filling = KRY_MIN(32 * processors(work) / units, batches / 2);
-    const int64_t waves = KRY_MIN((work->context->tuning.x4 ? work->context->tuning.x4 * 32 : 128) *
+    const int64_t waves = KRY_MIN(128 *
                                       processors(work) / units,
                                   batches / 32);
     const int64_t parts = clamp(KRY_MAX(filling, waves), 1, MAX_PARTS);
@@ -113,11 +112,14 @@ kry_shape kry_symmetric_shape(const kry_work *work)
 static kry_shape long_row_shape(const kry_work *work, krylith_operation operation)
 {
     const kry_dense a = kry_dense_of(work, operation);
-    kry_shape shape = {.share = KRY_ONE_PASS_BYTES / (int)KRY_SIZE_OF(work->type), .lanes = KRY_ONE_PASS_BLOCK};
+    kry_shape shape = {.share = KRY_ONE_PASS_BYTES / (int)KRY_SIZE_OF(work->type),
+                       .lanes = KRY_ONE_PASS_BLOCK};
     shape.team = (int)KRY_CEIL_DIV((int64_t)a.columns, (int64_t)shape.share * shape.lanes);
-    if (!kry_plan_of(work)->clusters || !a.by_rows || a.triangle != KRYLITH_FULL || shape.team < 2 || shape.team > KRY_MAX_CLUSTER)
+    if (!kry_plan_of(work)->clusters || !a.by_rows || a.triangle != KRYLITH_FULL ||
+        shape.team < 2 || shape.team > KRY_MAX_CLUSTER)
         return (kry_shape){0};
-    shape.blocks = shape.parts = KRY_MIN(kry_plan_of(work)->long_row_teams[operation], a.rows / FEWEST_ROUNDS);
+    shape.blocks = shape.parts =
+        KRY_MIN(kry_plan_of(work)->long_row_teams[operation], a.rows / FEWEST_ROUNDS);
     return shape;
 }
 
@@ -125,10 +127,15 @@ static krylith_status count_long_row_teams(kry_work *work, krylith_operation ope
 {
     kry_plan *plan = kry_plan_of(work);
     const int team = long_row_shape(work, operation).team;
-    const kry_grid grid = {.blocks = team, .threads = KRY_ONE_PASS_BLOCK, .shared_bytes = KRY_ONE_PASS_HEADER + KRY_ONE_PASS_BLOCK * KRY_ONE_PASS_BYTES, .cluster = team};
+    const kry_grid grid = {.blocks = team,
+                           .threads = KRY_ONE_PASS_BLOCK,
+                           .shared_bytes =
+                               KRY_ONE_PASS_HEADER + KRY_ONE_PASS_BLOCK * KRY_ONE_PASS_BYTES,
+                           .cluster = team};
     if (team == 0)
         return KRYLITH_OK;
-    return kry_cuda_count_clusters(work->context, plan->kernels.one_pass[operation][KRY_LONG_ROWS], grid, &plan->long_row_teams[operation]);
+    return kry_cuda_count_clusters(work->context, plan->kernels.one_pass[operation][KRY_LONG_ROWS],
+                                   grid, &plan->long_row_teams[operation]);
 }
 
 /* Here `share` is the entries that a thread holds. */
@@ -148,7 +155,8 @@ kry_shape kry_one_pass_shape(const kry_work *work, krylith_operation operation)
     shape.lanes =
         KRY_MAX(lane_floor, power_of_two_from(KRY_CEIL_DIV((int64_t)a.columns, shape.share)));
     const bool fits = shape.lanes <= lane_limit &&
-                      KRY_ONE_PASS_HEADER + (int64_t)shape.lanes * KRY_ONE_PASS_BYTES <= work->context->gpu->shared_bytes;
+                      KRY_ONE_PASS_HEADER + (int64_t)shape.lanes * KRY_ONE_PASS_BYTES <=
+                          work->context->gpu->shared_bytes;
     if (!fits)
         return long_row_shape(work, operation);
     /* Each block leaves a part as long as a row, so it should have many rows. */
@@ -233,8 +241,7 @@ static krylith_status allocate_scratch(kry_work *work)
     const int64_t slot = sizeof(double);
     int64_t bytes[REGIONS] = {[SUMS] = work->capacity * most.blocks * KRY_MAX_SUMS * slot,
                               [PIECES] = work->capacity * most.pieces * wide,
-                              [TEAMS] =
-                                  2 * processors(work) * KRY_TEAM_COPIES * KRY_TEAM_SLOTS * slot,
+                              [TEAMS] = kry_team_mailbox_bytes(work),
                               [PARTS] = work->capacity * most.part_entries * wide};
     if (kry_uses_many_columns(work, work->capacity))
         bytes[INTERLEAVED] = KRY_CEIL_DIV(work->capacity, group_of_columns(work)) * KRY_LINE_BYTES *
@@ -247,7 +254,7 @@ static krylith_status allocate_scratch(kry_work *work)
     char *scratch = work->scratch.data;
     plan->sums = (double *)(scratch + start[SUMS]);
     plan->pieces = (double *)(scratch + start[PIECES]);
-    plan->teams = (double *)(scratch + start[TEAMS]);
+    plan->teams = bytes[TEAMS] > 0 ? (double *)(scratch + start[TEAMS]) : NULL;
     plan->parts = scratch + start[PARTS];
     plan->interleaved = scratch + start[INTERLEAVED];
     return work->context->backend->fill(work->context, scratch, 0xFF, (size_t)start[TEAMS]);
@@ -278,7 +285,8 @@ krylith_status kry_cuda_plan(kry_work *work)
     tables[work->type](&plan->kernels);
     KRY_CUDA(context, cudaFuncGetAttributes(&built, plan->kernels.vector[KRY_STEP_COUNT]));
     plan->clusters = context->gpu->has_clusters && built.ptxVersion >= 90;
-    for (int operation = 0; operation < 2 && work->matrix->desc.format == KRYLITH_DENSE; operation++)
+    for (int operation = 0; operation < 2 && work->matrix->desc.format == KRYLITH_DENSE;
+         operation++)
         KRY_TRY(count_long_row_teams(work, operation));
     plan->one_pass = choose_one_pass(work);
     KRY_TRY(allocate_scratch(work));

@@ -4,7 +4,7 @@
 /* Measured on an H100. A "unit" is a warp's work: a slice, or a run of dense rows. */
 enum {
     SMALL_SIZE = 1 << 17,    /* entries and rows that one block does well, however many columns */
-    MEDIUM_SIZE = 3 << 20,   /* beyond this, over all columns, launches no longer matter */
+    MEDIUM_SIZE = 8 << 20,   /* beyond this, over all columns, launches no longer matter */
     LONGEST_DENSE_RUN = 128, /* entries a lane */
     SINGLE_BLOCK_UNITS = 16,
     CLUSTER_UNITS = 248,
@@ -29,11 +29,25 @@ static int dense_lanes(const kry_dense *a)
     return lanes;
 }
 
+static int64_t size_of(const kry_work *work)
+{
+    const krylith_matrix_desc *desc = &work->matrix->desc;
+    return desc->entries + desc->rows + desc->columns;
+}
+
+int64_t kry_team_mailbox_bytes(const kry_work *work)
+{
+    const krylith_context *context = work->context;
+    const bool tiny = size_of(work) <= SMALL_SIZE / 4 && context->tuning.team == 0;
+    if (tiny || !context->gpu->cooperates)
+        return 0;
+    return (int64_t)sizeof(double) * context->gpu->processors * 2 * KRY_TEAM_COPIES * KRY_TEAM_SLOTS;
+}
+
 bool kry_is_resident(const kry_work *work)
 {
     const krylith_context *context = work->context;
-    const krylith_matrix_desc *desc = &work->matrix->desc;
-    const int64_t size = desc->entries + desc->rows + desc->columns;
+    const int64_t size = size_of(work);
     if (context->tuning.path == KRY_PATH_STEPWISE ||
         context->options.kernels == KRYLITH_KERNELS_VENDOR)
         return false;
@@ -47,7 +61,7 @@ bool kry_is_resident(const kry_work *work)
         if (a.columns / dense_lanes(&a) > LONGEST_DENSE_RUN)
             return false;
     }
-    const bool spreads = context->gpu->cooperates && size <= MEDIUM_SIZE / work->frame.columns;
+    const bool spreads = kry_plan_of(work)->teams && size <= MEDIUM_SIZE / work->frame.columns;
     return size <= SMALL_SIZE || spreads;
 }
 
@@ -83,7 +97,8 @@ static bool is_busy(const kry_work *work, int place)
 static bool is_source(const kry_work *work, int place)
 {
     const int z = work->frame.z;
-    return place == z || (work->method == KRYLITH_MINRES ? z == KRY_Q && place == KRY_Q + 1 : place == KRY_U);
+    return place == z ||
+           (work->method == KRYLITH_MINRES ? z == KRY_Q && place == KRY_Q + 1 : place == KRY_U);
 }
 
 /* Of the busy vectors that products read, or of the others. */
@@ -111,15 +126,16 @@ static void form_team(const kry_work *work, int64_t units, kry_resident *launch)
     const bool fits = vector_bytes(work, true) <= shared_room(work);
     const bool clusters = fits && kry_plan_of(work)->clusters;
     int64_t team = units <= SINGLE_BLOCK_UNITS ? 1 : KRY_CEIL_DIV(units, UNITS_A_BLOCK);
-    if (clusters && units <= CLUSTER_UNITS)
+    if (clusters && (units <= CLUSTER_UNITS || !kry_plan_of(work)->teams))
         team = KRY_MIN(team, KRY_MAX_CLUSTER);
     else if (fits && units <= CLUSTER_UNITS / 4)
         team = 1;
     team = KRY_MIN(forced > 0 ? forced : team, room);
 
     launch->clustered = clusters && team > 1 && team <= KRY_MAX_CLUSTER;
-    launch->team = launch->clustered || gpu->cooperates ? (int32_t)team : 1;
-    const kry_staging of_sources = fits && (launch->clustered || launch->team == 1) ? KRY_STAGE_WHOLE : KRY_STAGE_NONE;
+    launch->team = launch->clustered || kry_plan_of(work)->teams ? (int32_t)team : 1;
+    const kry_staging of_sources =
+        fits && (launch->clustered || launch->team == 1) ? KRY_STAGE_WHOLE : KRY_STAGE_NONE;
     for (int place = 0; place < KRY_VECTOR_COUNT; place++)
         if (is_busy(work, place))
             launch->staging[place] = is_source(work, place) ? of_sources : KRY_STAGE_OWN;
@@ -127,28 +143,32 @@ static void form_team(const kry_work *work, int64_t units, kry_resident *launch)
 
 /* A block's share of the vectors and then of the matrix, with a margin for the blocks that get
  * more. Shared memory comes out of L1, which gathers from global memory need. */
-static int shared_bytes(const kry_work *work, kry_resident *launch)
+static int shared_bytes(const kry_work *work, const kry_resident *launch)
 {
-    enum { MARGIN = 1024 };
+    enum { VECTORS, SLICES, WORDS, VALUES, KINDS, MARGIN = 1024 };
     const bool whole = launch->staging[work->frame.z] == KRY_STAGE_WHOLE;
-    const int64_t room = whole ? shared_room(work) : shared_room(work) / 2 + 8000;
+    const int64_t room = whole ? shared_room(work) : shared_room(work) * 9 / 16;
     int64_t bytes = (whole ? vector_bytes(work, true) : 0) + MARGIN;
-    int64_t shares[] = {vector_bytes(work, false), 0, 0, 0};
+    int64_t totals[KINDS] = {[VECTORS] = vector_bytes(work, false)};
     for (int k = 0; !is_dense(work) && k < products_a_pass(work); k++) {
         const kry_sliced *sliced = &work->matrix->sliced[work->layout[k]];
-        shares[1] += sliced->slice_count * (int64_t)sizeof(kry_slice);
-        shares[2] += sliced->word_count * (int64_t)sizeof(int32_t);
-        shares[3] += sliced->entries.count * KRY_SIZE_OF(work->type);
+        totals[SLICES] += sliced->slice_count * (int64_t)sizeof(kry_slice);
+        totals[WORDS] += sliced->word_count * (int64_t)sizeof(int32_t);
+        totals[VALUES] += sliced->entries.count * KRY_SIZE_OF(work->type);
     }
-    const int levels = work->context->tuning.x2 ? work->context->tuning.x2 : 4;
-    int k = 0;
-    for (; k < levels && bytes + shares[k] / launch->team <= room; k++)
-        bytes += shares[k] / launch->team * 9 / 8 + MARGIN;
-    launch->x2 = (k > 2) + 2 * (k > 3);
-    for (int place = 0; k == 0 && place < KRY_VECTOR_COUNT; place++)
-        if (launch->staging[place] == KRY_STAGE_OWN)
-            launch->staging[place] = KRY_STAGE_NONE;
+    for (int k = 0; k < KINDS && bytes + totals[k] / launch->team <= room; k++)
+        bytes += totals[k] / launch->team * 9 / 8 + MARGIN;
     return KRY_RESIDENT_HEADER + (int)KRY_MIN(bytes, shared_room(work));
+}
+
+/* Whether x fits in L1 beside the shared memory, and a block's gathers reach most of it anyway. */
+static bool warms(const kry_work *work, const kry_resident *launch, int which)
+{
+    const kry_sliced *sliced = &work->matrix->sliced[work->layout[which]];
+    const int64_t bytes = work->frame.length[1 - which] * KRY_SIZE_OF(work->type);
+    return launch->staging[work->frame.z] == KRY_STAGE_NONE &&
+           bytes + launch->shared_bytes <= work->context->gpu->shared_bytes &&
+           sliced->scattered / launch->team >= bytes / 64;
 }
 
 krylith_status kry_iterate_resident(kry_work *work, int64_t passes)
@@ -170,9 +190,10 @@ krylith_status kry_iterate_resident(kry_work *work, int64_t passes)
             units = KRY_MAX(units, launch.sparse[k].count);
         }
     }
-    launch.copies = context->tuning.x1 ? context->tuning.x1 : 4;
     form_team(work, units, &launch);
     launch.shared_bytes = shared_bytes(work, &launch);
+    for (int k = 0; !is_dense(work) && k < products_a_pass(work); k++)
+        launch.warms[k] = warms(work, &launch, k);
 
     const int64_t warps = KRY_CEIL_DIV(units, launch.team) + 1; /* one for the rotations */
     const kry_grid grid = {.blocks = (int64_t)launch.team * work->frame.columns,
@@ -183,7 +204,7 @@ krylith_status kry_iterate_resident(kry_work *work, int64_t passes)
                            .cooperative = launch.team > 1 && !launch.clustered};
     if (grid.cooperative)
         KRY_TRY(context->backend->fill(context, plan->teams, 0xFF,
-                                       (size_t)grid.blocks * launch.copies * 2 * KRY_TEAM_SLOTS * sizeof(double)));
+                                       (size_t)kry_team_mailbox_bytes(work)));
     return kry_cuda_launch(context,
                            plan->kernels.resident[work->method == KRYLITH_MINRES][is_dense(work)],
                            &launch, grid);

@@ -107,9 +107,10 @@ struct resident_block {
         const kry_slice &first = layout.slices[own.first];
         const kry_slice &end = layout.slices[own.end];
         layout.slices = stage<uint4>(layout.slices, own.first, own.end, used);
-        if (a.x2 & 1) layout.words = stage<int32_t>(layout.words, first.word, end.word + 1, used);
-        if (a.x2 & 2) layout.values = stage<scalar>(static_cast<const scalar *>(layout.values), first.value,
-                                      end.value + 1, used);
+        layout.words =
+                stage<int32_t>(layout.words, first.word, end.word + KRY_WORD_PADDING, used);
+        layout.values = stage<scalar>(static_cast<const scalar *>(layout.values), first.value,
+                                          end.value + 1, used);
     }
 
     KRY_INLINE int entry_bytes(int place)
@@ -185,22 +186,22 @@ struct resident_block {
 
     // ---- Meeting ----
 
-    // A warp posts COUNT numbers to the team, and each lane adds up some of the team's. The mailbox is
-    // kept in a few copies, so that fewer blocks poll each, and two such take turns by pass.
+    // A warp posts COUNT numbers to the team, and each lane adds up some of the team's. The mailbox
+    // is kept in a few copies, so that fewer blocks poll each, and two such take turns by pass.
     template <int COUNT>
     KRY_MEMBER void exchange(int first_slot, double *sums) const
     {
 #pragma unroll
         for (int k = 0; k < COUNT; k++)
-            if (lane_number() < a.copies)
+            if (lane_number() < KRY_TEAM_COPIES)
                 post(mailbox(pass, lane_number()) + (first_slot + k) * a.team + rank, sums[k]);
-        receive<COUNT, 5, false>(mailbox(pass, rank & (a.copies - 1)) + first_slot * a.team, a.team,
+        receive<COUNT, 5, false>(mailbox(pass, rank % KRY_TEAM_COPIES) + first_slot * a.team, a.team,
                                  lane_number(), a.team, KRY_WARP, sums);
     }
 
     KRY_MEMBER double *mailbox(int turn, int copy) const
     {
-        return a.sums + ((column * 2 + turn % 2) * a.copies + copy) * KRY_TEAM_SLOTS * a.team;
+        return a.sums + ((column * 2 + turn % 2) * KRY_TEAM_COPIES + copy) * KRY_TEAM_SLOTS * a.team;
     }
 
     // Makes the block's stores visible to the team, and waits for the team's. At the end of a pass
@@ -209,7 +210,7 @@ struct resident_block {
     KRY_MEMBER void share_vectors() const
     {
         double nothing = 0;
-        for (int slot = 0; WHICH == 1 && slot < KRY_TEAM_SLOTS && lane_number() < a.copies; slot++)
+        for (int slot = 0; WHICH == 1 && slot < KRY_TEAM_SLOTS && lane_number() < KRY_TEAM_COPIES; slot++)
             store_live(mailbox(pass + 1, lane_number()) + slot * a.team + rank, EMPTY_SLOT);
         release();
         exchange<1>(KRY_MAX_SUMS + WHICH, &nothing);
@@ -275,6 +276,25 @@ struct resident_block {
 
     // ---- Iterating ----
 
+    // Brings all of x into L1 in whole lines, which takes far fewer requests to L2 than gathers at
+    // random do. The blocks start at different places.
+    KRY_MEMBER void warm(const scalar *x, int length)
+    {
+        constexpr int BATCH = 6;
+        const int sectors = KRY_CEIL_DIV(length * int(sizeof(scalar)), 32);
+        const int start = sectors * rank / a.team / 4 * 4;
+        for (int first = threadIdx.x; first < sectors; first += BATCH * blockDim.x) {
+            int bits = 0;
+#pragma unroll
+            for (int k = 0; k < BATCH; k++) {
+                const int sector = start + KRY_MIN(first + k * int(blockDim.x), sectors - 1);
+                bits ^= load<from::global>(reinterpret_cast<const int32_t *>(x) + 8 * (sector < sectors ? sector : sector - sectors));
+            }
+            if (bits == a.passes) // harmless; but a load without a use would be dropped
+                prefetch(x);
+        }
+    }
+
     template <kry_step STEP, kry_step NEXT, int WHICH>
     KRY_MEMBER void step()
     {
@@ -312,6 +332,8 @@ struct resident_block {
             const terms<true> term(frame, weights, STEP, 0);
             const piece_slots pieces(
                 a.pieces, KRY_MAX(a.sparse[0].piece_count, a.sparse[1].piece_count), column);
+            if (a.warms[WHICH])
+                warm(term.x, a.frame.length[1 - WHICH]);
             // As in multiply_slices, slices that wait for pieces go last.
             const int sweeps = a.sparse[WHICH].piece_count > 0 ? 2 : 1;
 #pragma unroll 1
@@ -320,7 +342,9 @@ struct resident_block {
                     const kry_slice &slice = own.sparse.slices[s];
                     if (sweeps == 2 && (slice.earlier > 0) != sweep)
                         continue;
-                    multiply_slice<from::anywhere>(own.sparse, slice, load_bases<from::anywhere>(slice, own.sparse.words), pieces, term, taker);
+                    multiply_slice<from::anywhere>(
+                        own.sparse, slice, load_bases<from::anywhere>(slice, own.sparse.words),
+                        pieces, term, taker);
                 }
             }
         }

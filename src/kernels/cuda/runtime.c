@@ -27,21 +27,26 @@ typedef struct configuration {
     cudaLaunchAttribute attributes[3];
 } configuration;
 
-static krylith_status configure(krylith_context *context, const void *kernel, kry_grid grid, configuration *c)
+static krylith_status configure(krylith_context *context, const void *kernel, kry_grid grid,
+                                configuration *c)
 {
     const kry_gpu *gpu = context->gpu;
     unsigned count = 0;
     if (grid.blocks > INT32_MAX)
         return KRY_FAIL(context, KRYLITH_ERROR_LIMIT,
-                        "too many columns: a kernel would need %lld blocks", (long long)grid.blocks);
+                        "too many columns: a kernel would need %lld blocks",
+                        (long long)grid.blocks);
     if (grid.cooperative)
-        c->attributes[count++] = (cudaLaunchAttribute){.id = cudaLaunchAttributeCooperative, .val.cooperative = 1};
+        c->attributes[count++] =
+            (cudaLaunchAttribute){.id = cudaLaunchAttributeCooperative, .val.cooperative = 1};
     if (grid.cluster > 1)
-        c->attributes[count++] = (cudaLaunchAttribute){.id = cudaLaunchAttributeClusterDimension,
-                                          .val.clusterDim = {(unsigned)grid.cluster, 1, 1}};
+        c->attributes[count++] =
+            (cudaLaunchAttribute){.id = cudaLaunchAttributeClusterDimension,
+                                  .val.clusterDim = {(unsigned)grid.cluster, 1, 1}};
     if (grid.overlaps)
-        c->attributes[count++] = (cudaLaunchAttribute){.id = cudaLaunchAttributeProgrammaticStreamSerialization,
-                                          .val.programmaticStreamSerializationAllowed = 1};
+        c->attributes[count++] =
+            (cudaLaunchAttribute){.id = cudaLaunchAttributeProgrammaticStreamSerialization,
+                                  .val.programmaticStreamSerializationAllowed = 1};
     c->launch = (cudaLaunchConfig_t){
         .gridDim = {(unsigned)KRY_MAX(grid.blocks, 1), (unsigned)KRY_MAX(grid.layers, 1), 1},
         .blockDim = {(unsigned)grid.threads, 1, 1},
@@ -51,7 +56,8 @@ static krylith_status configure(krylith_context *context, const void *kernel, kr
         .numAttrs = count};
     /* Always the same limit, as other threads may be launching the same kernel. */
     if (grid.shared_bytes > DEFAULT_SHARED_BYTES)
-        KRY_CUDA(context, cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, gpu->shared_bytes));
+        KRY_CUDA(context, cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                               gpu->shared_bytes));
     return KRYLITH_OK;
 }
 
@@ -66,7 +72,8 @@ krylith_status kry_cuda_launch(krylith_context *context, const void *kernel, con
     return KRYLITH_OK;
 }
 
-krylith_status kry_cuda_count_clusters(krylith_context *context, const void *kernel, kry_grid grid, int *count)
+krylith_status kry_cuda_count_clusters(krylith_context *context, const void *kernel, kry_grid grid,
+                                       int *count)
 {
     configuration c;
     KRY_TRY(configure(context, kernel, grid, &c));

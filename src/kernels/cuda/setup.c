@@ -53,7 +53,7 @@ typedef struct packer {
     kry_sliced *sliced;
     kry_packing args;
     kry_buffer counts, sizes;
-    int64_t scattered; /* entries whose factor shares no cache line with a neighbour's */
+    int64_t far; /* scattered entries in steps that reach over much of x */
 } packer;
 
 static krylith_status run_stage(krylith_context *context, kry_pack_stage stage,
@@ -70,7 +70,7 @@ static int choose_depth(const krylith_context *context, const kry_csr *csr, int 
     const double entries = (double)csr->entries.count;
     const double a_row = entries / fmax(1, csr->rows) / panels;
     const double a_thread = entries / (1024.0 * context->gpu->processors);
-    const double most = fmax(32, fmin(a_thread / 8, 64));
+    const double most = fmax(32, fmin(a_thread / 8, KRY_MAX_DEPTH));
     if (context->tuning.depth > 0)
         return KRY_MIN(context->tuning.depth, KRY_MAX_DEPTH);
     return (int)fmax(8, fmin(ceil(fmax(fmin(1.4 * a_thread, 2 * a_row), a_row / 8)), most));
@@ -83,7 +83,7 @@ static krylith_status lay_out(packer *p, int panels)
     kry_packing *args = &p->args;
     kry_sliced *sliced = p->sliced;
     const int64_t groups = args->groups * panels;
-    int64_t totals[2];
+    int64_t totals[3];
     args->panels = sliced->panels = panels;
     args->depth = choose_depth(context, p->csr, panels);
     args->piece_depth = context->tuning.depth > 0 ? args->depth : KRY_MAX(args->depth, 16);
@@ -104,7 +104,7 @@ static krylith_status lay_out(packer *p, int panels)
     sliced->piece_count = (int32_t)(totals[0] >> 32);
 
     KRY_TRY(kry_allocate(context, &sliced->slices, count + 1, sizeof(kry_slice)));
-    KRY_TRY(kry_allocate(context, &p->sizes, 2 * count + 3, sizeof(int64_t)));
+    KRY_TRY(kry_allocate(context, &p->sizes, 2 * count + 4, sizeof(int64_t)));
     KRY_TRY(context->backend->fill(context, p->sizes.data, 0, p->sizes.bytes));
     args->slices = sliced->slices.data;
     args->sizes = p->sizes.data;
@@ -114,7 +114,8 @@ static krylith_status lay_out(packer *p, int panels)
     KRY_TRY(kry_cuda_scan(context, args->sizes + count + 1, count + 1));
     KRY_TRY(kry_fetch_bytes(context, totals, args->sizes + 2 * count + 1, sizeof totals));
     sliced->word_count = totals[0];
-    p->scattered = totals[1];
+    sliced->scattered = totals[1];
+    p->far = totals[2];
     return KRYLITH_OK;
 }
 
@@ -125,23 +126,25 @@ static int choose_panels(const packer *p)
     const kry_csr *csr = p->csr;
     const double l2_bytes = p->context->gpu->l2_bytes;
     const double x_bytes = (double)csr->columns * p->args.value_bytes;
-    if (x_bytes < 0.6 * l2_bytes || (double)p->scattered < 0.3 * (double)csr->entries.count)
+    if (x_bytes < 0.6 * l2_bytes || (double)p->far < 0.3 * (double)csr->entries.count)
         return 1;
     const double wanted =
-        ceil(x_bytes / (p->context->tuning.x3 ? p->context->tuning.x3 * 1e6 : 0.3 * l2_bytes));
-    const double affordable = (double)p->scattered / fmax(1, csr->rows) / 2;
+        ceil(x_bytes / (0.3 * l2_bytes));
+    const double affordable = (double)p->far / fmax(1, csr->rows) / 2;
     const double panels = fmin(fmin(wanted, affordable), UINT8_MAX);
     return x_bytes / panels < 0.7 * l2_bytes ? (int)panels : 1;
 }
 
 /* A warp takes enough slices to outweigh the beginning and end of its block, and few enough that
- * the last blocks do not leave the GPU idle. */
-static int choose_share(const krylith_context *context, const kry_sliced *sliced)
+ * the last blocks do not leave the GPU idle: fewer where long rows make slices uneven. */
+static int choose_share(const krylith_context *context, krylith_type type, const kry_sliced *sliced)
 {
     const int64_t count = KRY_MAX(sliced->slice_count, 1);
-    const int64_t weighty = 1024 / (sliced->entries.count / count + 2 * (int64_t)KRY_WARP);
+    const int64_t entries = sliced->piece_count > 0 ? 1024 : type == KRYLITH_FLOAT ? 2048 : 1400;
+    const int64_t weighty = entries / (sliced->entries.count / count + 2 * (int64_t)KRY_WARP);
     const int64_t spread = count / context->gpu->processors / (16 * (int64_t)KRY_BLOCK_WARPS);
-    const int64_t share = context->tuning.slices > 0 ? context->tuning.slices : KRY_MIN(weighty, spread);
+    const int64_t share =
+        context->tuning.slices > 0 ? context->tuning.slices : KRY_MIN(weighty, spread);
     return (int)KRY_MAX(1, KRY_MIN(share, KRY_MAX_SHARE));
 }
 
@@ -149,12 +152,17 @@ static krylith_status order_tiles(packer *p)
 {
     krylith_context *context = p->context;
     kry_sliced *sliced = p->sliced;
-    const int64_t tiles = KRY_CEIL_DIV((int64_t)sliced->slice_count, (int64_t)sliced->share * KRY_BLOCK_WARPS);
+    const int64_t tiles =
+        KRY_CEIL_DIV((int64_t)sliced->slice_count, (int64_t)sliced->share * KRY_BLOCK_WARPS);
     kry_release(context, &p->counts);
     KRY_TRY(kry_allocate(context, &p->counts, 3 * tiles, sizeof(int32_t)));
     KRY_TRY(kry_allocate(context, &sliced->order, tiles, sizeof(int32_t)));
     int32_t *spare = p->counts.data;
-    kry_sort sort = {{spare, spare + tiles}, {{sliced->order.data, 0}, {spare + 2 * tiles, 0}}, tiles, 31, false};
+    kry_sort sort = {{spare, spare + tiles},
+                     {{sliced->order.data, 0}, {spare + 2 * tiles, 0}},
+                     tiles,
+                     31,
+                     false};
     p->args.share = sliced->share;
     p->args.to_rows = sliced->order.data;
     p->args.to_columns = spare;
@@ -162,7 +170,8 @@ static krylith_status order_tiles(packer *p)
     KRY_TRY(kry_cuda_sort(context, &sort));
     if (!sort.swapped)
         return KRYLITH_OK;
-    return kry_copy_bytes(context, sliced->order.data, sort.order[1].data, (size_t)tiles * sizeof(int32_t));
+    return kry_copy_bytes(context, sliced->order.data, sort.order[1].data,
+                          (size_t)tiles * sizeof(int32_t));
 }
 
 static krylith_status pack(packer *p, krylith_type type)
@@ -174,20 +183,23 @@ static krylith_status pack(packer *p, krylith_type type)
     if (context->tuning.panels == 0 && choose_panels(p) > 1)
         KRY_TRY(lay_out(p, choose_panels(p)));
 
-    KRY_TRY(kry_allocate(context, &sliced->words, sliced->word_count + 1, sizeof(int32_t)));
+    KRY_TRY(kry_allocate(context, &sliced->words, sliced->word_count + KRY_WORD_PADDING,
+                         sizeof(int32_t)));
     KRY_TRY(kry_allocate_values(context, &sliced->entries, type, entries->count,
                                 entries->origins.data != NULL, entries->wide_origins));
     p->args.words = sliced->words.data;
     p->args.values = sliced->entries.values.data;
     p->args.origins = kry_origins(&sliced->entries);
     KRY_TRY(run_stage(context, KRY_FILL_SLICES, &p->args,
-                     ((int64_t)sliced->slice_count + 1) * KRY_WARP));
-    sliced->share = choose_share(context, sliced);
+                      ((int64_t)sliced->slice_count + 1) * KRY_WARP));
+    sliced->share = choose_share(context, type, sliced);
 
     /* Pieces and panels depend on the natural order. */
     const bool large = (int64_t)p->csr->columns * p->args.value_bytes > context->gpu->l2_bytes / 4;
     const bool free_order = sliced->piece_count == 0 && sliced->panels == 1;
-    return free_order && !context->tuning.x1 && (large || context->tuning.slices > 0) ? order_tiles(p) : KRYLITH_OK;
+    return free_order && (large || context->tuning.slices > 0)
+               ? order_tiles(p)
+               : KRYLITH_OK;
 }
 
 krylith_status kry_cuda_pack(krylith_context *context, krylith_type type, const kry_csr *csr,

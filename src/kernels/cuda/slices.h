@@ -5,7 +5,8 @@
  * - The entries are stored step by step: every lane's first, then every lane's second, and so on,
  *   leaving out the lanes that have run out. Loads are coalesced, and there is no padding.
  * - A step's columns are one base and an offset for each entry. The offsets take 0 bytes where they
- *   are the lanes' numbers, as in a stencil; 2 where they fit; and otherwise 4, without bases.
+ *   are the lanes' numbers for up to 32 steps, as in a stencil; 2 where they fit; and otherwise 4,
+ * without bases.
  * - A row that is too long for a warp is cut into pieces. Each posts its sum, and the last adds up.
  * - If x is too large for L2 and is read at random, the columns are cut into panels. These are
  *   stored one below the other, so that the warps at work read the same part of x.
@@ -16,7 +17,7 @@
 
 #include "matrix/layouts.h"
 
-enum { KRY_WARP = 32, KRY_MAX_DEPTH = 127, KRY_LANE_BEGINS_ROW = 0x80 };
+enum { KRY_WARP = 32, KRY_MAX_DEPTH = 64, KRY_WORD_PADDING = 8, KRY_LANE_BEGINS_ROW = 0x80 };
 
 typedef struct kry_slice {
     int64_t value;   /* where its values begin */

@@ -4,29 +4,37 @@
 #include "kernels/cuda/cursor.cuh"
 #include "kernels/cuda/step.cuh"
 
+#ifndef KRY_X_EIGHT
+#define KRY_X_EIGHT false
+#endif
 namespace krylith::KRY_NAMESPACE
 {
 
 // A few steps of a slice, with all their loads under way before the first is used.
 template <int STEPS, int WIDTH, from FROM, bool PLAIN>
-KRY_INLINE void add_steps(cursor<FROM> &entries, const scalar *values, int step, int row,
+KRY_INLINE void add_steps(cursor<FROM> &entries, const scalar *values, int bases, int step, int row,
                           const terms<PLAIN> &term, typename terms<PLAIN>::sum &sum)
 {
     constexpr from X_FROM = FROM == from::anywhere ? FROM : from::global;
     scalar entry[STEPS];
     scalar factor[STEPS];
     int column[STEPS];
-    entries.template renew_bases<WIDTH>(step);
+    int base[STEPS];
 #pragma unroll
     for (int k = 0; k < STEPS; k++) {
         const int at = entries.advance(step + k);
+        base[k] = WIDTH == ANY_WIDTH ? entries.base(step + k) : WIDTH == 4 ? 0 : from_lane(bases, step + k);
         column[k] = entries.template offset<WIDTH>(at);
         entry[k] = load<FROM>(values + at);
     }
     __syncwarp(); // keeps the assembler from putting a gather, which must wait, before a load
 #pragma unroll
     for (int k = 0; k < STEPS; k++) {
-        column[k] = entries.template column<WIDTH>(step + k, column[k]);
+        column[k] = entries.template column<WIDTH>(step + k, base[k], column[k], 0);
+#ifdef KRY_X_HOT
+        if constexpr (WIDTH == 4 && FROM != from::anywhere && sizeof(scalar) == 4) asm volatile("{.reg .pred p; setp.lt.s32 p, %2, 40000; @p ld.global.L1::evict_last.f32 %0, [%1]; @!p ld.global.L1::evict_first.f32 %0, [%1];}" : "=f"(factor[k]) : "l"(term.x + column[k]), "r"(column[k]));
+        else
+#endif
         factor[k] = load<X_FROM>(term.x + column[k]);
     }
     __syncwarp();
@@ -37,19 +45,25 @@ KRY_INLINE void add_steps(cursor<FROM> &entries, const scalar *values, int step,
 }
 
 template <int WIDTH, from FROM, bool PLAIN>
-KRY_INLINE auto add_entries(cursor<FROM> &entries, const scalar *values, int row,
+KRY_INLINE auto add_entries(cursor<FROM> &entries, const scalar *values, int bases, int row,
                             const terms<PLAIN> &term)
 {
     typename terms<PLAIN>::sum sum = {};
+    const int later_bases = WIDTH == 2 ? load_bases<FROM>(entries.words, entries.depth, KRY_WARP) : 0;
     int step = 0;
+    const auto move_on = [&](int steps) {
+        step += steps;
+        if (WIDTH == 2 && step == KRY_WARP)
+            bases = later_bases;
+    };
 #pragma unroll 1
-    for (; PLAIN && sizeof(scalar) == 4 && step + 4 < entries.depth; step += 8)
-        add_steps<8, WIDTH>(entries, values, step, row, term, sum);
+    for (; PLAIN && (KRY_X_EIGHT) && step + 4 < entries.depth; move_on(8))
+        add_steps<8, WIDTH>(entries, values, bases, step, row, term, sum);
 #pragma unroll 1
-    for (; step + 2 < entries.depth; step += 4)
-        add_steps<4, WIDTH>(entries, values, step, row, term, sum);
+    for (; step + 2 < entries.depth; move_on(4))
+        add_steps<4, WIDTH>(entries, values, bases, step, row, term, sum);
     if (step < entries.depth)
-        add_steps<2, WIDTH>(entries, values, step, row, term, sum);
+        add_steps<2, WIDTH>(entries, values, bases, step, row, term, sum);
     return sum;
 }
 
@@ -121,7 +135,7 @@ template <from FROM, bool PLAIN, class Taker>
 KRY_INLINE void multiply_slice(const kry_slices &layout, const kry_slice &slice, int bases,
                                const piece_slots &pieces, const terms<PLAIN> &term, Taker &taker)
 {
-    cursor<FROM> entries(slice, layout.words, bases);
+    cursor<FROM> entries(slice, layout.words);
     const scalar *values = opaque(static_cast<const scalar *>(layout.values) + slice.value);
     const unsigned heads = heads_of(slice);
     const int row = row_of(slice, heads);
@@ -132,13 +146,13 @@ KRY_INLINE void multiply_slice(const kry_slices &layout, const kry_slice &slice,
 
     typename terms<PLAIN>::sum sum;
     if constexpr (!PLAIN)
-        sum = add_entries<ANY_WIDTH>(entries, values, row, term);
+        sum = add_entries<ANY_WIDTH>(entries, values, bases, row, term);
     else if (entries.width == 0)
-        sum = add_entries<0>(entries, values, row, term);
+        sum = add_entries<0>(entries, values, bases, row, term);
     else if (entries.width == 2)
-        sum = add_entries<2>(entries, values, row, term);
+        sum = add_entries<2>(entries, values, bases, row, term);
     else
-        sum = add_entries<4>(entries, values, row, term);
+        sum = add_entries<4>(entries, values, bases, row, term);
     sum = add_lanes(slice, heads, pieces, sum);
     if (FROM == from::anywhere && slice.earlier > 0)
         release(); // the resident kernel uses the emptied slots again
@@ -166,9 +180,12 @@ KRY_INLINE void multiply_slices(const kry_launch &a, const kry_slice *slices, in
     static_assert(2 * KRY_MAX_SHARE <= KRY_WARP);
     constexpr from FROM = from::global_once;
     const piece_slots pieces(a.pieces, a.sparse.piece_count, column);
-    const auto numbered = [&](int turn) { return warp_number() + turn % KRY_MAX_SHARE * KRY_BLOCK_WARPS; };
+    const auto numbered = [&](int turn) {
+        return warp_number() + turn % KRY_MAX_SHARE * KRY_BLOCK_WARPS;
+    };
     const int own = numbered(lane_number());
-    unsigned turns = __ballot_sync(ALL_LANES, own < count && (slices[own].earlier > 0) == (lane_number() >= KRY_MAX_SHARE));
+    unsigned turns = __ballot_sync(ALL_LANES, own < count && (slices[own].earlier > 0) ==
+                                                                 (lane_number() >= KRY_MAX_SHARE));
     if (turns == 0)
         return;
     int next = numbered(__ffs(turns) - 1);

@@ -127,7 +127,8 @@ struct part_taker {
 };
 
 // After kry_conclude: the history, and the count of running columns.
-KRY_INLINE void report(kry_step step, const kry_frame *frame, int64_t column, const kry_state *state)
+KRY_INLINE void report(kry_step step, const kry_frame *frame, int64_t column,
+                       const kry_state *state)
 {
     kry_record(step, frame, column, state);
     if (state->halt != KRY_RUNNING)

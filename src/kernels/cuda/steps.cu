@@ -21,16 +21,19 @@ namespace krylith::KRY_NAMESPACE
 {
 
 // Blocks to a multiprocessor, which limits the registers of each.
-#ifndef KRY_X_BLOCKS
-#define KRY_X_BLOCKS 4
+#ifndef KRY_X_U
+#define KRY_X_U 4
+#endif
+#ifndef KRY_X_V
+#define KRY_X_V 4
 #endif
 constexpr int BLOCKS = sizeof(scalar) == 16 ? 2 : 4;
-constexpr int SPARSE_BLOCKS = sizeof(scalar) == 16 ? 2 : KRY_X_BLOCKS;
+constexpr int SPARSE_BLOCKS = BLOCKS;
 constexpr int HELD = KRY_ONE_PASS_BYTES / sizeof(scalar);
 
 // clang-format off
-KRY_DEFINE(sparse_bidiagonal_u, KRY_BLOCK, SPARSE_BLOCKS, sparse_step<KRY_STEP_bidiagonal_u>)
-KRY_DEFINE(sparse_bidiagonal_v, KRY_BLOCK, SPARSE_BLOCKS, sparse_step<KRY_STEP_bidiagonal_v>)
+KRY_DEFINE(sparse_bidiagonal_u, KRY_BLOCK, sizeof(scalar) == 16 ? 2 : KRY_X_U, sparse_step<KRY_STEP_bidiagonal_u>)
+KRY_DEFINE(sparse_bidiagonal_v, KRY_BLOCK, sizeof(scalar) == 16 ? 2 : KRY_X_V, sparse_step<KRY_STEP_bidiagonal_v>)
 KRY_DEFINE(sparse_lanczos_product, KRY_BLOCK, SPARSE_BLOCKS, sparse_step<KRY_STEP_lanczos_product>)
 KRY_DEFINE(sparse_check, KRY_BLOCK, 2, sparse_step<ANY_STEP>)
 KRY_DEFINE(sparse_panel_product, KRY_BLOCK, SPARSE_BLOCKS, sparse_parts<true>)

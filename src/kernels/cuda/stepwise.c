@@ -9,7 +9,8 @@ static kry_launch describe(const kry_work *work, kry_step step, kry_shape shape)
                         .step = step,
                         .blocks = shape.blocks,
                         .share = shape.share,
-                        .lanes = shape.lanes, .x = work->context->tuning.x3 == 1 ? 0 : work->context->tuning.x3 ? work->context->tuning.x3 : 128, .team = KRY_MAX(shape.team, 1),
+                        .lanes = shape.lanes,
+                        .team = KRY_MAX(shape.team, 1),
                         .interleaved = plan->interleaved,
                         .sums = plan->sums,
                         .pieces = plan->pieces};
@@ -25,7 +26,8 @@ static kry_given parts_of(const kry_work *work, krylith_operation operation, int
 static kry_grid grid_of(const kry_work *work, const kry_launch *launch, bool ends_step)
 {
     return (kry_grid){.blocks = ((int64_t)launch->blocks + ends_step) * launch->frame.columns,
-                      .threads = KRY_BLOCK, .overlaps = kry_plan_of(work)->clusters && work->context->tuning.x2 != 9};
+                      .threads = KRY_BLOCK,
+                      .overlaps = kry_plan_of(work)->clusters};
 }
 
 static const void *kernel_for(const void *const *kernels, kry_step step)
@@ -132,11 +134,16 @@ static krylith_status one_pass(kry_work *work)
     grid.threads = KRY_MAX(shape.lanes, KRY_BLOCK);
     grid.cluster = launch.team;
     grid.blocks *= launch.team;
-    grid.shared_bytes = KRY_ONE_PASS_HEADER + shape.share * shape.lanes * (int)KRY_SIZE_OF(work->type);
+    grid.shared_bytes =
+        KRY_ONE_PASS_HEADER + shape.share * shape.lanes * (int)KRY_SIZE_OF(work->type);
 
     if (operation == KRYLITH_ADJOINT)
         KRY_TRY(kry_cuda_step(work, work->pass[0], plan->primed ? &launch.parts : NULL));
-    KRY_TRY(kry_cuda_launch(work->context, plan->kernels.one_pass[operation][shape.team > 1 ? KRY_LONG_ROWS : thin ? KRY_SHORT_ROWS : KRY_MEDIUM_ROWS], &launch, grid));
+    KRY_TRY(kry_cuda_launch(work->context,
+                            plan->kernels.one_pass[operation][shape.team > 1 ? KRY_LONG_ROWS
+                                                              : thin         ? KRY_SHORT_ROWS
+                                                                             : KRY_MEDIUM_ROWS],
+                            &launch, grid));
     plan->primed = true;
     return operation == KRYLITH_FORWARD ? kry_cuda_step(work, work->pass[1], &launch.parts)
                                         : KRYLITH_OK;
