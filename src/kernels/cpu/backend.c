@@ -73,9 +73,7 @@ static krylith_operation leading_operation(const kry_work *work)
     const int32_t *length = work->frame.length;
     if (work->layout[KRYLITH_ADJOINT] == KRYLITH_FORWARD)
         return stored;
-    return length[stored] >= KRY_MIN(length[1 - stored], KRY_MAX_PARTS * KRY_PART_ROWS / 2)
-               ? stored
-               : 1 - stored;
+    return length[stored] >= KRY_MIN(length[1 - stored], 4 * KRY_PART_ROWS) ? stored : 1 - stored;
 }
 
 static krylith_status plan(kry_work *work)

@@ -9,12 +9,12 @@ enum {
     KRY_CHUNK_COST = 8192, /* about so many entries to a chunk */
     KRY_ROW_COST = 3,      /* a row's share of the vectors, in entries */
     KRY_MAX_PARTS = 32,    /* of a dense product that adds up shares */
-    KRY_PART_ROWS = 32     /* the fewest rows that are worth a part */
+    KRY_PART_ROWS = 64     /* the fewest rows that are worth a part */
 };
 
 /* How a workspace's threads have fared lately, in seconds. See team.h. */
 typedef struct kry_team {
-    double debt, alone_until;
+    double debt, rest, alone_until;
 } kry_team;
 
 /* A workspace's plan. Its scratch memory holds the chunks' sums, and then a dense matrix's parts.

@@ -4,7 +4,9 @@
 
 #include "kernels/cpu/scalar.h"
 
-/* Macros, because a function that passes a pack has another ABI where registers are wider. */
+/* A pack holds real and imaginary parts in turn. PAIRS repeats two numbers, SWAPPED exchanges
+ * neighbours, and EVERY_OTHER sums the even or the odd places. They are macros, because a function
+ * that passes a pack has another ABI where registers are wider. */
 typedef real pack __attribute__((vector_size(32), aligned(sizeof(real)), may_alias));
 typedef double wide_pack __attribute__((vector_size(32), aligned(sizeof(double)), may_alias));
 #define PACK_AT(pointer) (*(const pack *)(pointer))
@@ -65,13 +67,16 @@ ALWAYS_INLINE void read_group(const lines *a, int64_t first, int group, bool dot
         for (const int64_t end = KRY_MIN(j + LONGEST_SUM, packed); j < end; j += PACKED) {
             const pack along = dot ? PACK_AT(x + j) : PAIRS(0, 0);
             pack by_re = PAIRS(-0.0, -0.0), by_im = by_re;
-            /* A cache line is two packs, so half of the lines take their turn. */
-            const scalar *soon = corner + j + ahead + (j & PACKED && group > 1 ? stride : 0);
+            /* A cache line is two packs, so lines take turns. The fetching is split between dot
+             * products and sums, so that memory stays busy while one follows the other. */
+            const scalar *soon = corner + j + ahead + (j & PACKED ? stride : 0);
+            if (dot && group == GROUP)
+                __builtin_prefetch(soon, 0, 2);
+            if (add && group == GROUP)
+                __builtin_prefetch(soon + 2 * stride, 0, 2);
             EACH_LINE(k)
             {
                 const pack entries = PACK_AT(corner + k * stride + j);
-                if (k % 2 == 0)
-                    __builtin_prefetch(soon + k * stride);
                 straight[k] += entries * along;
                 crossed[k] += entries * SWAPPED(along);
                 by_re += entries * PAIRS(re[k], sign * re[k]);

@@ -21,8 +21,8 @@ static bool is_widened(kry_term term)
     return term == KRY_TERM_PRECISE && sizeof(scalar) < sizeof(wide);
 }
 
-__attribute__((noinline)) static void sparse_rows(const kry_csr *csr, const operand *in,
-                                                  int64_t first, int count, wide *t)
+WIDE_REGISTERS static void sparse_rows(const kry_csr *csr, const operand *in, int64_t first,
+                                       int count, wide *t)
 {
     const int64_t *offsets = (const int64_t *)csr->offsets.data + first;
     const int32_t *indices = csr->indices.data;
@@ -73,15 +73,22 @@ WIDE_REGISTERS static void given_rows(const kry_given *given, int64_t column, in
     }
 }
 
+/* Fetching ahead only hinders a matrix that stays in the cache. */
+static int64_t distance_ahead(const kry_dense *a, int64_t entries)
+{
+    return (int64_t)a->rows * a->columns > (8 << 20) / (int64_t)sizeof(scalar) ? entries : 0;
+}
+
 /* Some rows of a full matrix, as the lines of its storage that hold them. */
 static lines lines_of(const kry_dense *a, kry_term term, int64_t first, int64_t count)
 {
-    const scalar *corner = (const scalar *)a->values + first * a->row_stride;
-    if (a->by_rows)
-        return (lines){corner, a->row_stride, count,           a->columns,
-                       AHEAD,  a->conjugate,  is_widened(term)};
-    return (lines){corner,        a->column_stride, a->columns, count, GROUP * a->column_stride,
-                   !a->conjugate, is_widened(term)};
+    return (lines){.corner = (const scalar *)a->values + first * a->row_stride,
+                   .stride = a->by_rows ? a->row_stride : a->column_stride,
+                   .count = a->by_rows ? count : a->columns,
+                   .length = a->by_rows ? a->columns : count,
+                   .ahead = distance_ahead(a, count * a->row_stride),
+                   .conjugate = !a->by_rows == !a->conjugate,
+                   .widened = is_widened(term)};
 }
 
 static void dense_rows(const kry_dense *a, const operand *in, int64_t first, int count, wide *t)
@@ -102,13 +109,13 @@ static void dense_rows(const kry_dense *a, const operand *in, int64_t first, int
     }
 }
 
-/* Adds the share of some rows of A to all of t = A^H x. If they are `cached`, fetches the next. */
+/* Adds the share of some rows of A to all of t = A^H x. */
 static void adjoint_share(const kry_dense *a, const operand *in, int64_t first, int64_t count,
-                          bool cached, wide *t)
+                          wide *t)
 {
-    lines rows = lines_of(a, in->term, first, count);
-    if (cached)
-        rows.ahead = count * a->row_stride;
+    if (a->columns == 0)
+        return;
+    const lines rows = lines_of(a, in->term, first, count);
     (a->by_rows ? add_lines : dot_lines)(&rows, in->x + first, t);
 }
 
@@ -131,7 +138,7 @@ static void triangle_share(const kry_dense *a, const operand *in, int64_t first,
                               .stride = stride,
                               .count = high - low,
                               .length = ends_at_diagonal(a) ? low : a->rows - high,
-                              .ahead = GROUP * stride,
+                              .ahead = distance_ahead(a, GROUP * stride),
                               .conjugate = !a->by_rows,
                               .widened = is_widened(in->term)};
         dot_and_add_lines(&beside, x + from, t + low, x + low, t + from);

@@ -23,17 +23,31 @@ typedef struct map_job {
     }
 KRY_MAPS(KRY_DEFINE_MAP)
 
+/* The map expand_offsets searches for a line every few entries. Once a chunk is enough here. */
+static uint64_t walk_offsets(const void *shared, int64_t chunk)
+{
+    const kry_expand_offsets_args a =
+        *(const kry_expand_offsets_args *)((const map_job *)shared)->args;
+    const int64_t size = (int64_t)KRY_CHUNK_COST * KRY_EXPANSION;
+    const int64_t end = KRY_MIN((chunk + 1) * size, a.count);
+    int64_t entry = chunk * size;
+    for (int64_t line = kry_line_of(a.offsets, 0, a.lines, entry); entry < end; line++)
+        for (const int64_t stop = KRY_MIN(a.offsets[line + 1], end); entry < stop; entry++)
+            a.to[entry] = (int32_t)line;
+    return 0;
+}
+
 krylith_status kry_cpu_map(krylith_context *context, kry_map map, const void *args, int64_t count,
                            int64_t columns, kry_tally tally)
 {
 #define KRY_LIST_MAP(name) map_##name,
     static kry_chunk_fn *const maps[] = {KRY_MAPS(KRY_LIST_MAP)};
     const int64_t chunks = KRY_CEIL_DIV(count, KRY_CHUNK_COST);
+    kry_chunk_fn *const run = map == KRY_MAP_expand_offsets ? walk_offsets : maps[map];
     kry_team team = {0};
     for (int64_t column = 0; column < columns; column++) {
         const map_job job = {args, count, column};
-        const uint64_t largest =
-            kry_share(context, &team, maps[map], &job, chunks, CHUNKS_A_THREAD);
+        const uint64_t largest = kry_share(context, &team, run, &job, chunks, CHUNKS_A_THREAD);
         if (tally.data) {
             uint64_t *result = (uint64_t *)((char *)tally.data + column * tally.stride);
             *result = KRY_MAX(*result, largest);

@@ -5,7 +5,7 @@
 #include "kernels/cpu/team.h"
 #include "solvers/advance.h"
 
-enum { CACHED_BYTES = 16384, SHORTEST_RUN = 256, CHUNKS_A_THREAD = 2 };
+enum { CACHED_BYTES = 16384, SHORTEST_RUN = 256 };
 
 /* One step over all rows. Its product comes from `given`, or else `csr`, or else `dense`. */
 typedef struct sweep {
@@ -80,7 +80,7 @@ static void take_run(const sweep *s, int64_t chunk, int64_t column, int64_t firs
     if (s->parts) {
         const kry_step_info next = kry_describe(s->work->pass[1 - s->info.operation]);
         const operand in = operand_of(frame, &next, column);
-        adjoint_share(&s->dense, &in, first, count, true, part_of(s->parts, column, chunk));
+        adjoint_share(&s->dense, &in, first, count, part_of(s->parts, column, chunk));
     }
 }
 
@@ -132,8 +132,7 @@ static uint64_t share_chunk(const void *job, int64_t chunk)
             if (s->dense.triangle != KRYLITH_FULL)
                 triangle_share(&s->dense, &in, first, count, part_of(s->parts, column, chunk));
             else
-                adjoint_share(&s->dense, &in, first, count, false,
-                              part_of(s->parts, column, chunk));
+                adjoint_share(&s->dense, &in, first, count, part_of(s->parts, column, chunk));
         }
     }
     return 0;
@@ -142,7 +141,8 @@ static uint64_t share_chunk(const void *job, int64_t chunk)
 static void run_chunks(const sweep *s, kry_chunk_fn *run)
 {
     kry_cpu_plan *plan = s->work->plan.data;
-    kry_share(s->work->context, &plan->team, run, s, s->chunks, CHUNKS_A_THREAD);
+    /* A dense chunk is large enough for a thread. */
+    kry_share(s->work->context, &plan->team, run, s, s->chunks, s->dense.rows > 0 ? 1 : 2);
 }
 
 static void run_sweep(const sweep *s)

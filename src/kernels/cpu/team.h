@@ -22,15 +22,19 @@ static inline uint64_t kry_run_chunks(kry_chunk_fn *run, const void *job, int64_
 }
 
 #ifdef _OPENMP
-/* Where other processes hold the cores, a team waits for whole time slices at its barriers. Once it
- * has lost its credit in that way, the caller works alone for many times the loss. */
+/* Where other processes hold the cores, a team waits for whole time slices at its barriers. Once
+ * that has cost more than its credit, the caller works alone for a while: twice as long each time,
+ * until the team makes up its debt. The results are the same either way. */
 static inline void kry_settle(kry_team *team, double saved, double now)
 {
-    const double most_credit = 0.005, penalty = 20, longest_rest = 1;
+    const double credit = 0.008, longest_rest = 0.5;
     team->debt = KRY_MAX(team->debt - saved, 0);
-    if (team->debt > most_credit) {
-        team->alone_until = now + KRY_MIN(penalty * team->debt, longest_rest);
-        team->debt = most_credit / 2;
+    if (team->debt == 0) {
+        team->rest = 0;
+    } else if (team->debt > credit) {
+        team->rest = KRY_MIN(KRY_MAX(2 * team->rest, credit), longest_rest);
+        team->alone_until = now + team->rest;
+        team->debt = 0.75 * credit;
     }
 }
 #endif
