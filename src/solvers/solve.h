@@ -18,7 +18,8 @@ typedef enum kry_task {
     KRY_TASK_COMPARE, /* MINRES: a look at the x that was set aside */
     KRY_TASK_RETURN,  /* MINRES: back to the current x */
     KRY_TASK_RETREAT, /* MINRES: back to the fallback, as going on led nowhere */
-    KRY_TASK_PROJECT, /* MINRES: the second solve of min_length */
+    KRY_TASK_PURIFY,  /* min_length: the part of the residual that lies in the null space */
+    KRY_TASK_PROJECT, /* min_length: the solve without that part */
     KRY_TASK_MEASURE, /* has stopped, but its norms are those of another x */
     KRY_TASK_NONE
 } kry_task;
@@ -41,10 +42,13 @@ typedef struct kry_column {
     double start_gradient; /* preconditioned, where the last cycle began */
 
     /* MINRES. */
-    kry_norms current;      /* while the kept x is looked at */
+    kry_norms current;      /* while the kept x is looked at; the minimiser's while purifying */
     double two_norm;        /* a lower bound on |A|_2 */
     int64_t first_cycle;    /* of the problem now being solved */
     double projected_bound; /* min_length: the residual that x must keep to; 0 before then */
+    double null_residual;   /* min_length: the aim for |A n|, and in the end what that came to */
+    double inverse_norm;    /* min_length: an estimate of |A^+| */
+    double doubted_inverse; /* min_length: a larger one, which may come from rounding alone */
 } kry_column;
 
 typedef struct kry_solve {

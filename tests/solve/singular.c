@@ -122,6 +122,14 @@ static void x_stays_bounded_with_x0_or_a_preconditioner(krylith_type type)
     }
 }
 
+static void check_minimiser(const struct task *task)
+{
+    struct outcome outcome = solve(task);
+    verify(task, outcome);
+    CHECK_STOP(*outcome.results, KRYLITH_STOP_LEAST_SQUARES);
+    CHECK(outcome.results->solution_norm <= 1e4, "x blew up to %g", outcome.results->solution_norm);
+}
+
 /* With few unknowns, an exploded x often has a smaller residual by luck. */
 static void tiny_systems_never_blow_up(krylith_type type)
 {
@@ -133,10 +141,7 @@ static void tiny_systems_never_blow_up(krylith_type type)
         if (k % 2)
             task.scaling = random_reals(order, 0.1, 10);
         note("case %d", k);
-        struct outcome outcome = solve(&task);
-        verify(&task, outcome);
-        CHECK_STOP(*outcome.results, KRYLITH_STOP_LEAST_SQUARES);
-        CHECK(norm(outcome.x, order) <= 1e4, "x blew up to %Lg", norm(outcome.x, order));
+        check_minimiser(&task);
         scope_end(scope);
     }
 }
@@ -201,6 +206,87 @@ static void columns_in_and_out_of_the_range(krylith_type type)
         CHECK_STOP(outcome.results[c], c % 2 ? KRYLITH_STOP_CONVERGED : KRYLITH_STOP_LEAST_SQUARES);
 }
 
+/* The error of min_length's x on a grid's Laplacian, as a share of the answer. That is chosen
+ * first, in whole numbers, so that b = A x + level is exact. */
+static double error_on_a_grid(krylith_type type, int width, int height, double level, bool *solved)
+{
+    int n = width * height;
+    struct task task = task_new(KRYLITH_MINRES, generate_laplacian(type, width, height, 0), 1);
+    scalar *x = NEW(scalar, n);
+    scalar mean = 0;
+    for (int i = 0; i < n; i++) {
+        x[i] = round(width * width * cos(acos(-1) * (i % width + 0.5) / width) / 100) +
+               random_int(-2, 2);
+        mean += x[i] / n;
+    }
+    scalar *b = matrix_times(task.a, KRYLITH_FORWARD, x, 1);
+    for (int i = 0; i < n; i++) {
+        b[i] += level;
+        x[i] -= mean;
+    }
+    task.b = b;
+    task.options.min_length = 1;
+    struct outcome outcome = solve(&task);
+    verify(&task, outcome);
+    *solved = outcome.results->solved;
+    return (double)(distance(outcome.x, x, n) / norm(x, n));
+}
+
+/* A minimiser's residual still holds the smooth part of b, which is most of x. */
+static void min_length_keeps_the_small_eigenvalues(krylith_type type)
+{
+    bool solved;
+    double error = error_on_a_grid(type, 40, 40, 16, &solved);
+    CHECK(solved && error <= (is_single(type) ? 1e-3 : 1e-6), "solved: %d, with an error of %g",
+          solved, error);
+}
+
+static void min_length_is_right_or_unsolved(void)
+{
+    static const int cases[][2] = {{100, 64}, {300, 1024}, {1000, 4}, {1000, 256}};
+    for (int k = 0; k < effort(COUNT(cases), 2, 1); k++) {
+        bool solved;
+        double error = error_on_a_grid(KRYLITH_FLOAT, cases[k][0], 1, cases[k][1], &solved);
+        CHECK(!solved || error <= 0.02, "case %d is solved, with an error of %g", k, error);
+    }
+}
+
+/* Wherever the limit falls, x is an iterate for b, and never the null vector on the way to it. */
+static void min_length_can_be_cut_short(krylith_type type)
+{
+    struct task task = task_new(KRYLITH_MINRES, generate_laplacian(type, 4, 3, 0), 1);
+    krylith_solver *solver = open_task(harness.context, &task);
+    task.options.min_length = 1;
+    int64_t needed = solve_with(harness.context, solver, &task).results->iterations;
+    for (int64_t limit = 1; limit < needed; limit += effort(1, 3, 9)) {
+        task.options.max_iterations = limit;
+        note("a limit of %d", (int)limit);
+        struct outcome outcome = solve_with(harness.context, solver, &task);
+        verify(&task, outcome);
+        CHECK(outcome.results->residual_norm <= 1.001 * norm(task.b, 12), "|r| is %g",
+              outcome.results->residual_norm);
+    }
+}
+
+/* In these two, the Krylov space ends to rounding, and yet x does not explode. */
+static void a_spent_krylov_space_gives_the_minimiser(void)
+{
+    struct task task =
+        task_new(KRYLITH_MINRES, generate_laplacian(KRYLITH_COMPLEX_DOUBLE, 2, 1, 0), 1);
+    task.b = (scalar[]){-0x1.79eba3d76842p-5 - 0x1.6a0a1e347fe88p-1 * I,
+                        -0x1.0ef7b8d81194p-2 - 0x1.39fe9f831172p-3 * I};
+    check_minimiser(&task);
+
+    struct matrix *a = matrix_new(KRYLITH_DOUBLE, 2, 2, 4);
+    matrix_add(a, 0, 0, 0x1.ba7db77324db1p-3);
+    matrix_add_pair(a, 1, 0, 0x1.09aa56e7d55f6p-3);
+    matrix_add(a, 1, 1, 0x1.3f00e47c2231ap-4);
+    task = task_new(KRYLITH_MINRES, a, 1);
+    task.b = (scalar[]){0x1.e88b335204fa1p-2, -0x1.a6a5f8cff0bd6p+0};
+    task.scaling = (double[]){0x1.1709d6ced3d79p+3, 0x1.b9a25336e781bp-3};
+    check_minimiser(&task);
+}
+
 const struct test singular_tests[] = {
     {EACH_TYPE(diagonal_with_a_zero), .slow = true},
     {EACH_TYPE(laplacians)},
@@ -214,5 +300,9 @@ const struct test singular_tests[] = {
     {ONCE(a_kept_x_is_checked_on_its_true_residual), .slow = true},
     {EACH_TYPE(b_nearly_in_the_null_space), .slow = true},
     {EACH_TYPE(columns_in_and_out_of_the_range)},
+    {EACH_TYPE(min_length_keeps_the_small_eigenvalues), .slow = true},
+    {ONCE(min_length_is_right_or_unsolved), .slow = true},
+    {EACH_TYPE(min_length_can_be_cut_short), .slow = true},
+    {ONCE(a_spent_krylov_space_gives_the_minimiser), .slow = true},
     {0},
 };
