@@ -50,6 +50,8 @@ def _memory(record: Row, name: str, row: Row, updatable: bool) -> str:
     if problem["sparse"]:
         limit += targets.MEMORY_OVER_CSR[problem["method"]] * problem["matrix_bytes"]
         limit += updatable * targets.UPDATABLE_BYTES_AN_ENTRY * problem["entries"]
+    else:  # it must not be copied
+        limit += targets.DENSE_SHARE * problem["matrix_bytes"]
     return judged(ratio(row.get("bytes"), 1e6), _target(record, float(f"{limit / 1e6:.4g}")))
 
 
@@ -143,6 +145,10 @@ def _first(record: Row, name: str, row: Row) -> Cells:
 
 
 def _speedup(row: Row, peer: str) -> float | None:
+    """None if the peer ended further from the answer than x = 0 is."""
+    run = row.get(peer)
+    if run and not run["capped"] and not (run["residual"] is not None and run["residual"] <= 1):
+        return None
     return ratio(row.get(peer, {}).get("solve"), row.get("krylith", {}).get("solve"))
 
 

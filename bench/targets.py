@@ -36,6 +36,7 @@ COLUMNS_OVER_GEMM = 1.25
 SHARED_OVER_CUPY = 20
 CPU_OVER_SCIPY = 1.5  # two threads, sparse
 OVERHEAD_SECONDS = 50e-6
+DENSE_SHARE = 0.1  # of a dense matrix's bytes: far short of a copy
 MEMORY_OVER_CSR = {"lsmr": 2.2, "minres": 1.2}
 MEMORY_VECTORS = 10
 UPDATABLE_BYTES_AN_ENTRY = 8

@@ -25,7 +25,7 @@ class SetupOptions(TypedDict, total=False):
     threads: int
     tuning: str | None
     triangle: Literal["lower", "upper"] | None
-    check_symmetry: bool
+    skip_symmetry_check: bool
 
 
 class SolveOptions(TypedDict, total=False):
@@ -39,9 +39,11 @@ class SolveOptions(TypedDict, total=False):
     fixed_iterations: int | None
     x0: Array | None
     damp: float | Array | None
+    damp_diagonal: Array | None
     damp_per_column: Array | None
     damp_toward_x0: bool
     shift: float | Array | None
+    shift_diagonal: Array | None
     shift_per_column: Array | None
     min_length: bool
     preconditioner: Any
@@ -97,10 +99,16 @@ class Translation:
 
     def set_number_or_diagonal(self, name: str, value: Any) -> None:
         if isinstance(value, list | tuple) or getattr(value, "ndim", 0) > 0:
-            pointer, self.raw.diagonal_memory = self._diagonal(name, value)
-            setattr(self.raw, f"{name}_diagonal", pointer)
+            self.set_diagonal(name, value)
         else:
             self.set_number(name, value)
+
+    def set_diagonal(self, name: str, value: Any) -> None:
+        field = name.removesuffix("_diagonal") + "_diagonal"
+        if getattr(self.raw, field):
+            raise ValueError(f"give only one of {field.removesuffix('_diagonal')} and {field}")
+        pointer, self.raw.diagonal_memory = self._diagonal(name, value)
+        setattr(self.raw, field, pointer)
 
     def set_per_column(self, name: str, value: Any) -> None:
         on_host = value if kind_of(value) is NUMPY else value.tolist()

@@ -90,7 +90,7 @@ class Solver:
         threads: CPU threads; 0 for OpenMP's default.
         tuning: Forces kernel choices, for profiling. Its keys are no stable interface.
         triangle: A is the "lower" or "upper" triangle of a symmetric or Hermitian matrix.
-        check_symmetry: Whether MINRES refuses a stored matrix that is not symmetric.
+        skip_symmetry_check: Lets MINRES take a stored matrix without checking its symmetry.
         updatable: Allows `update`.
         copy: Copy a dense A that is already on the solver's device. Otherwise it is used in
             place, and must not change except through `update`.
@@ -108,7 +108,7 @@ class Solver:
         threads: int = 0,
         tuning: str | None = None,
         triangle: Literal["lower", "upper"] | None = None,
-        check_symmetry: bool = True,
+        skip_symmetry_check: bool = False,
         updatable: bool = False,
         copy: bool = False,
     ) -> None:
@@ -125,7 +125,7 @@ class Solver:
         try:
             matrix.create(parts, triangle, updatable, copy, adjoint=method != "minres")
             options = _abi.SolverOptions(
-                ctypes.sizeof(_abi.SolverOptions), skip_symmetry_check=not check_symmetry
+                ctypes.sizeof(_abi.SolverOptions), skip_symmetry_check=bool(skip_symmetry_check)
             )
             context.check(lib.krylith_solver_create(matrix.handle, code, options, handles.solver))
         except BaseException:

@@ -197,7 +197,7 @@ def minres(
 
     if callback is not None:
         options.update(progress=watch, progress_interval=1, progress_x=True)
-    with solver_for("minres", A, b, x0, check_symmetry=check) as solver:
+    with solver_for("minres", A, b, x0, skip_symmetry_check=not check) as solver:
         result = solver.solve(b, **options)
     if result.stop == "indefinite_preconditioner":
         raise ValueError("indefinite preconditioner")

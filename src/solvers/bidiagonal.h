@@ -59,7 +59,8 @@ KRY_INLINE double kry_bidiagonal_size(const kry_state *state, double norm, doubl
 {
     if (!state->tests.preconditioned)
         return norm * KRY_SQRT(x_squared);
-    return fmin(state->tests.plain_norm * KRY_SQRT(x_squared), norm * KRY_SQRT(fabs(state->gram.y_y)));
+    return fmin(state->tests.plain_norm * KRY_SQRT(x_squared),
+                norm * KRY_SQRT(fabs(state->gram.y_y)));
 }
 
 KRY_INLINE kry_halt kry_bidiagonal_test(kry_state *state, double norm, double x_squared)

@@ -44,7 +44,8 @@ static void least_squares_row(plain_column *c, kry_step step, int i, number t, l
         v[KRY_HBAR][i] = v[KRY_H][i] - w->hbar_old * v[KRY_HBAR][i];
         v[KRY_X][i] += w->x_step * v[KRY_HBAR][i];
         v[KRY_H][i] = w->z_unit * d * v[KRY_V][i] - w->h_old * v[KRY_H][i];
-        v[KRY_V][i] = w->v_unit * d * (t + w->tail * w->offset * v[KRY_TAIL][i]) - w->v_old * v[KRY_V][i];
+        v[KRY_V][i] =
+            w->v_unit * d * (t + w->tail * w->offset * v[KRY_TAIL][i]) - w->v_old * v[KRY_V][i];
         v[c->z][i] = d * v[KRY_V][i];
         sums[0] += square(v[KRY_V][i]);
         sums[1] += square(v[KRY_X][i]);
@@ -149,7 +150,8 @@ void plain_step(plain_column *column, kry_step step)
         abort();
     multiply(column, step, t);
     for (int i = 0; i < rows; i++)
-        (column->state.method == KRYLITH_MINRES ? minres_row : least_squares_row)(column, step, i, t[i], sums);
+        (column->state.method == KRYLITH_MINRES ? minres_row : least_squares_row)(column, step, i,
+                                                                                  t[i], sums);
     for (int j = 0; j < a->columns; j++)
         damping_row(column, step, j, sums);
     free(t);

@@ -43,8 +43,12 @@ static plain_matrix generate(const family *f, krylith_type type)
     size_t room = 1;
     for (int i = 0; i < f->rows; i++)
         room += 2 * (size_t)length_of(f, i);
-    plain_matrix a = {f->rows, f->columns, 0, malloc(room * sizeof *a.row),
-                      malloc(room * sizeof *a.column), malloc(room * sizeof *a.value)};
+    plain_matrix a = {f->rows,
+                      f->columns,
+                      0,
+                      malloc(room * sizeof *a.row),
+                      malloc(room * sizeof *a.column),
+                      malloc(room * sizeof *a.value)};
     if (!a.row || !a.column || !a.value)
         abort();
     for (int i = 0; i < f->rows; i++) {
@@ -77,7 +81,9 @@ static int try_family(const family *f, const char *const *tunings, krylith_order
                                     .tuning = *tuning,
                                     .type = type,
                                     .method = f->hermitian ? KRYLITH_MINRES : KRYLITH_LSMR,
-                                    .columns = strstr(*tuning, "wide=1") ? many : several ? 3 : 1,
+                                    .columns = strstr(*tuning, "wide=1") ? many
+                                               : several                 ? 3
+                                                                         : 1,
                                     .scaled = draw() > 0,
                                     .dense = !f->length,
                                     .order = order,
@@ -134,21 +140,26 @@ static int one_long(int row, int size)
 
 static void numbers_of_rows(void **state)
 {
-    const int sizes[] = {1, 31, 32, 33, 127, 128, 129, 255, 256, 257, 511, 513, 1023, 1025, 2731, 4097};
+    const int sizes[] = {1,   31,  32,  33,  127,  128,  129,  255,
+                         256, 257, 511, 513, 1023, 1025, 2731, 4097};
     (void)state;
     for (int k = 0; k < COUNT(sizes); k++) {
-        assert_int_equal(try_sparse((family){sizes[k], sizes[(k + 5) % COUNT(sizes)], even, 3, 1, false}), 0);
-        assert_int_equal(try_sparse((family){sizes[k], sizes[k], ragged, 9, KRY_MAX(sizes[k] / 9, 1), true}), 0);
+        assert_int_equal(
+            try_sparse((family){sizes[k], sizes[(k + 5) % COUNT(sizes)], even, 3, 1, false}), 0);
+        assert_int_equal(
+            try_sparse((family){sizes[k], sizes[k], ragged, 9, KRY_MAX(sizes[k] / 9, 1), true}), 0);
     }
 }
 
 static void lengths_of_rows(void **state)
 {
-    const int lengths[] = {0, 1, 2, 4, 5, 8, 9, 31, 32, 33, 64, 65, 255, 256, 257, 1023, 1024, 1025, 4200};
+    const int lengths[] = {0,  1,  2,   4,   5,   8,    9,    31,   32,  33,
+                           64, 65, 255, 256, 257, 1023, 1024, 1025, 4200};
     (void)state;
     for (int k = 0; k < COUNT(lengths); k++) {
         const int columns = 2 * lengths[k] + 7;
-        assert_int_equal(try_sparse((family){37, columns, k % 2 ? even : ragged, lengths[k], 2, false}), 0);
+        assert_int_equal(
+            try_sparse((family){37, columns, k % 2 ? even : ragged, lengths[k], 2, false}), 0);
         assert_int_equal(try_sparse((family){70, columns, one_long, lengths[k], 1, false}), 0);
     }
 }
@@ -156,6 +167,8 @@ static void lengths_of_rows(void **state)
 static void widths_of_offsets(void **state)
 {
     (void)state;
+    for (int diagonals = 1; diagonals <= 17; diagonals++)
+        assert_int_equal(try_sparse((family){100, 130, even, diagonals, 1, false}), 0);
     for (int stride = 32700; stride <= 32800; stride += 100)
         assert_int_equal(try_sparse((family){40, 2 * stride + 80, ragged, 2, stride, false}), 0);
     assert_int_equal(try_sparse((family){64, 70000, even, 1, 70000, false}), 0);
@@ -163,7 +176,8 @@ static void widths_of_offsets(void **state)
 
 static void dense_shapes(void **state)
 {
-    const int lines[] = {1, 3, 4, 5, 8, 9, 16, 17, 31, 32, 33, 64, 65, 127, 129, 256, 257, 512, 513};
+    const int lines[] = {1,  3,  4,  5,   8,   9,   16,  17,  31, 32,
+                         33, 64, 65, 127, 129, 256, 257, 512, 513};
     (void)state;
     for (int k = 0; k < COUNT(lines); k++) {
         assert_int_equal(try_dense(k % 2 ? 255 : 515, lines[k], false, KRYLITH_FULL), 0);

@@ -59,7 +59,11 @@ static krylith_matrix *create_matrix(const bench *b)
         const int64_t j = a->column[k];
         const bool unread = i != j && s->triangle == (j > i ? KRYLITH_LOWER : KRYLITH_UPPER);
         const kry_number value = {unread ? NAN : creal(a->value[k]), cimag(a->value[k])};
-        kry_write(s->type, values, !s->dense ? k : by_rows ? i * a->columns + j : j * a->rows + i, value);
+        kry_write(s->type, values,
+                  !s->dense ? k
+                  : by_rows ? i * a->columns + j
+                            : j * a->rows + i,
+                  value);
     }
     const krylith_matrix_desc desc = {.size = sizeof desc,
                                       .format = s->dense ? KRYLITH_DENSE : KRYLITH_COO,
@@ -85,7 +89,8 @@ static void draw_state(const bench *b, int c, kry_state *state)
     *state = (kry_state){.method = b->settings->method,
                          .alpha = 1,
                          .beta = 1,
-                         .z_gain = 1, .squares = {.q = 1, .qz = 1},
+                         .z_gain = 1,
+                         .squares = {.q = 1, .qz = 1},
                          .tests = {.limit = INT64_MAX, .pause_at = INT64_MAX}};
     if (minres)
         kry_minres_restart(state);
@@ -94,9 +99,23 @@ static void draw_state(const bench *b, int c, kry_state *state)
     state->phase = KRY_PHASE_STEADY;
     state->alpha_inverse = state->beta_inverse = 1;
     state->halt = c == 1 ? KRY_HALT_IDLE : KRY_RUNNING;
-    state->weights = (kry_weights){0.25, 0.75, 0.5, 0.375, 0.625, 1.25, 0.875, 0.125, 1.5, 0.3125,
-                                   0.4375, 0.5625, 0.6875, .tail = !minres && b->settings->scaled,
-                                   .flip = minres && draw() > 0, .keep = draw() > 0, .pick = draw() > 0};
+    state->weights = (kry_weights){0.25,
+                                   0.75,
+                                   0.5,
+                                   0.375,
+                                   0.625,
+                                   1.25,
+                                   0.875,
+                                   0.125,
+                                   1.5,
+                                   0.3125,
+                                   0.4375,
+                                   0.5625,
+                                   0.6875,
+                                   .tail = !minres && b->settings->scaled,
+                                   .flip = minres && draw() > 0,
+                                   .keep = draw() > 0,
+                                   .pick = draw() > 0};
 }
 
 static bool is_compared(const bench *b, int place)
@@ -150,12 +169,13 @@ static int differs(const bench *b, int step, const char *what, int which, double
     const double roundings = step == WHOLE_PASSES ? 2000 : 100;
     if (error <= roundings * KRY_EPSILON_OF(s->type) * size)
         return 0;
-    fprintf(stderr,
-            "step %d, %s %d: error %g beside %g (%d x %d, %lld entries, \"%s\", type %d, %d columns, "
-            "scaled %d, dense %d, order %d, triangle %d)\n",
-            step, what, which, error, size, b->matrix->rows, b->matrix->columns,
-            (long long)b->matrix->count, s->tuning, s->type, s->columns, s->scaled, s->dense,
-            s->order, s->triangle);
+    fprintf(
+        stderr,
+        "step %d, %s %d: error %g beside %g (%d x %d, %lld entries, \"%s\", type %d, %d columns, "
+        "scaled %d, dense %d, order %d, triangle %d)\n",
+        step, what, which, error, size, b->matrix->rows, b->matrix->columns,
+        (long long)b->matrix->count, s->tuning, s->type, s->columns, s->scaled, s->dense, s->order,
+        s->triangle);
     return 1;
 }
 
@@ -166,14 +186,18 @@ static int compare_states(bench *b, int step)
     for (int c = 0; c < b->settings->columns; c++) {
         const kry_state *got = &b->work.states[c];
         const kry_state *want = &b->columns[c].state;
-#define BOTH(field) {(double)got->field, (double)want->field}
-        const double pairs[][2] = {BOTH(alpha),          BOTH(beta),           BOTH(iteration),
-                                   BOTH(halt),           BOTH(squares.r),      BOTH(squares.b),
-                                   BOTH(squares.x),      BOTH(squares.tail),   BOTH(squares.normal),
-                                   BOTH(squares.matrix), BOTH(squares.q),      BOTH(squares.qz)};
+#define BOTH(field)                                                                                \
+    {                                                                                              \
+        (double)got->field, (double)want->field                                                    \
+    }
+        const double pairs[][2] = {BOTH(alpha),          BOTH(beta),         BOTH(iteration),
+                                   BOTH(halt),           BOTH(squares.r),    BOTH(squares.b),
+                                   BOTH(squares.x),      BOTH(squares.tail), BOTH(squares.normal),
+                                   BOTH(squares.matrix), BOTH(squares.q),    BOTH(squares.qz)};
         for (int k = 0; k < (int)(sizeof pairs / sizeof *pairs); k++) {
             /* MINRES's alpha is a sum with cancellation. */
-            const double size = 1 + fabs(pairs[k][1]) + (k == 0 ? sqrt((double)b->matrix->count) : 0);
+            const double size =
+                1 + fabs(pairs[k][1]) + (k == 0 ? sqrt((double)b->matrix->count) : 0);
             faults += differs(b, step, "scalar", k, fabs(pairs[k][0] - pairs[k][1]), size);
         }
     }
@@ -220,17 +244,25 @@ static int try_step(bench *b, int step)
 static int try_steps(bench *b)
 {
     static const int of_least_squares[] = {
-        KRY_STEP_bidiagonal_u, KRY_STEP_bidiagonal_v,    KRY_STEP_damped_residual, KRY_STEP_gradient,
-        KRY_STEP_line_norms,   KRY_STEP_forward_product, KRY_STEP_adjoint_product, WHOLE_PASSES, -1};
-    static const int of_minres[] = {
-        KRY_STEP_lanczos_product, KRY_STEP_lanczos_update,  KRY_STEP_lanczos_start,
-        KRY_STEP_pick_solution,   KRY_STEP_project_rhs,     KRY_STEP_shifted_residual,
-        KRY_STEP_shifted_normal,  KRY_STEP_invert_diagonal, WHOLE_PASSES, -1};
+        KRY_STEP_bidiagonal_u,    KRY_STEP_bidiagonal_v, KRY_STEP_damped_residual,
+        KRY_STEP_gradient,        KRY_STEP_line_norms,   KRY_STEP_forward_product,
+        KRY_STEP_adjoint_product, WHOLE_PASSES,          -1};
+    static const int of_minres[] = {KRY_STEP_lanczos_product,
+                                    KRY_STEP_lanczos_update,
+                                    KRY_STEP_lanczos_start,
+                                    KRY_STEP_pick_solution,
+                                    KRY_STEP_project_rhs,
+                                    KRY_STEP_shifted_residual,
+                                    KRY_STEP_shifted_normal,
+                                    KRY_STEP_invert_diagonal,
+                                    WHOLE_PASSES,
+                                    -1};
     /* Only whole passes run in the resident kernel. */
     if (strstr(b->settings->tuning, "resident"))
         return try_step(b, WHOLE_PASSES);
     int faults = 0;
-    for (const int *step = b->settings->method == KRYLITH_MINRES ? of_minres : of_least_squares; *step >= 0; step++)
+    for (const int *step = b->settings->method == KRYLITH_MINRES ? of_minres : of_least_squares;
+         *step >= 0; step++)
         faults += try_step(b, *step);
     return faults;
 }

@@ -98,7 +98,7 @@ def test_symmetry_check_can_be_switched_off():
     nearly = H + 1e-11 * draw(H.shape)
     with pytest.raises(ValueError, match="symmetric"):
         krylith.minres(nearly, c)
-    assert_close(krylith.minres(nearly, c, check_symmetry=False).x, direct(H, c))
+    assert_close(krylith.minres(nearly, c, skip_symmetry_check=True).x, direct(H, c))
 
 
 def test_history(device):

@@ -61,6 +61,7 @@ krylith_status kry_cuda_unpack(krylith_context *context, const kry_sliced *slice
 /* How a stepwise kernel divides its work; see kry_launch. */
 typedef struct kry_shape {
     int blocks, share, lanes, parts, team;
+    bool deep;
 } kry_shape;
 
 typedef struct kry_plan {

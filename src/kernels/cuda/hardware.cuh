@@ -30,12 +30,9 @@ enum class from { anywhere, global, global_once };
         else if constexpr (FROM == from::global)                                                   \
             KRY_LOAD_IF(".global", instruction, __VA_ARGS__);                                      \
         else                                                                                       \
-            KRY_LOAD_IF(KRY_X_ONCE, instruction, __VA_ARGS__);                                     \
+            KRY_LOAD_IF(".global.cs", instruction, __VA_ARGS__);                                   \
         return value;                                                                              \
     }
-#ifndef KRY_X_ONCE
-#define KRY_X_ONCE ".global.cs"
-#endif
 #define KRY_U16(space) "%1, 0; @p ld" space ".u16 %0, [%2]"
 #define KRY_S32(space) "%1, 0; @p ld" space ".s32 %0, [%2]"
 #define KRY_F32(space) "%1, 0; @p ld" space ".f32 %0, [%2]"

@@ -33,10 +33,11 @@ enum {
 typedef struct kry_launch {
     kry_frame frame;
     kry_step step;
-    int32_t blocks; /* for each column */
-    int32_t share;  /* slices a warp, or batches of rows a thread */
-    int32_t lanes;  /* threads of a block that share a row */
-    int32_t team;   /* blocks that share a row: a cluster, which counts as one block */
+    int32_t blocks;    /* for each column */
+    int32_t share;     /* slices a warp, or batches of rows a thread */
+    int32_t lanes;     /* threads of a block that share a row */
+    int32_t backwards; /* begin where the kernel before ended, whose last rows are still in L2 */
+    int32_t team;      /* blocks that share a row: a cluster, which counts as one block */
     kry_slices sparse;
     kry_dense dense;
     kry_given parts; /* a product, on its way from one kernel to the next */
@@ -56,7 +57,7 @@ typedef struct kry_resident {
     int32_t lanes[2];
     int32_t team;
     int32_t clustered; /* the team is a cluster, and meets in shared memory */
-    int32_t warms[2]; /* the step first reads all of its x into L1 */
+    int32_t warms[2];  /* the step first reads all of its x into L1 */
     int32_t passes;
     int32_t shared_bytes;
     kry_staging staging[KRY_VECTOR_COUNT];
@@ -70,6 +71,7 @@ typedef struct kry_kernels {
     /* By step; a step without a kernel of its own takes the one at KRY_STEP_COUNT. */
     const void *sparse[KRY_STEP_COUNT + 1];
     const void *vector[KRY_STEP_COUNT + 1];
+    const void *deep[KRY_STEP_COUNT]; /* where there is one, better for deep slices */
     /* Products that leave parts: [0] in the vectors' precision, and [1] of any term. */
     const void *panels[2];
     const void *dense[2];

@@ -151,7 +151,8 @@ KRY_PACK_KERNEL(measure_slices)
     if (s >= a.slice_count)
         return;
     const lane_entries own(a, a.slices[s]);
-    bool regular = own.depth <= KRY_WARP;
+    bool regular = own.depth <= KRY_WARP && own.length == own.depth && own.begins_row &&
+                   a.slices[s].earlier == 0;
     int spread = 0;
     int scattered = 0;
     int far = 0;

@@ -4,6 +4,7 @@
 enum {
     TAIL_ROWS = 4096, /* the most damping rows that a block takes */
     MAX_PARTS = 4096,
+    DEEP_SLICE = 768,  /* entries */
     FEWEST_ROUNDS = 8, /* that make up for the part which a cluster leaves */
     GEMM_COLUMNS = 4,  /* from here on, cuBLAS is faster on a large dense matrix */
     GEMM_ENTRIES = 1 << 20
@@ -59,7 +60,7 @@ kry_shape kry_vector_shape(const kry_work *work, kry_step step, int parts)
         shape.lanes = parts > 64 && rows <= 1024 ? KRY_WARP : 8;
     const int64_t batch = (int64_t)KRY_VECTOR_BATCH(work->type) * KRY_BLOCK / shape.lanes;
     const int64_t batches = KRY_CEIL_DIV(rows, batch);
-    shape.share = (int)clamp(KRY_CEIL_DIV(batches, 4 * processors(work)), 1, work->context->tuning.x4 ? work->context->tuning.x4 : 4);
+    shape.share = (int)clamp(KRY_CEIL_DIV(batches, 4 * processors(work)), 1, 4);
     shape.blocks = with_tail(work, step, KRY_CEIL_DIV(batches, shape.share));
     return shape;
 }
@@ -69,6 +70,8 @@ kry_shape kry_sparse_shape(const kry_work *work, kry_step step)
     const kry_sliced *sliced = sliced_of(work, kry_describe(step).operation);
     const int64_t count = sliced->slice_count;
     kry_shape shape = {.share = KRY_MAX(sliced->share, 1), .parts = sliced->panels};
+    shape.deep =
+        sliced->entries.count >= DEEP_SLICE * count || work->context->tuning.depth > KRY_WARP;
     shape.blocks =
         with_tail(work, step, KRY_CEIL_DIV(count, (int64_t)shape.share * KRY_BLOCK_WARPS));
     return shape;
@@ -86,9 +89,7 @@ kry_shape kry_dense_shape(const kry_work *work, krylith_operation operation)
     const int64_t batches = KRY_MAX(1, KRY_CEIL_DIV(a.columns, batch));
     /* First enough warps to fill the GPU, and then, while they stay long, enough for many waves. */
     const int64_t filling = KRY_MIN(32 * processors(work) / units, batches / 2);
-    const int64_t waves = KRY_MIN(128 *
-                                      processors(work) / units,
-                                  batches / 32);
+    const int64_t waves = KRY_MIN(128 * processors(work) / units, batches / 32);
     const int64_t parts = clamp(KRY_MAX(filling, waves), 1, MAX_PARTS);
     shape.share = (int)KRY_MIN(KRY_CEIL_DIV(batches, parts) * batch, INT32_MAX);
     shape.parts = (int)KRY_MAX(1, KRY_CEIL_DIV((int64_t)a.columns, shape.share));
@@ -313,10 +314,11 @@ kry_pace kry_cuda_pace(const kry_work *work)
 {
     const krylith_matrix_desc *desc = &work->matrix->desc;
     const int64_t columns = work->frame.columns;
-    if (kry_is_resident(work))
-        return (kry_pace){KRY_MAX(16, 4000 / KRY_CEIL_DIV(columns, processors(work))), false};
-    /* A batch is a few milliseconds, but not so many launches that those past the end matter. */
     const double size =
         (double)(desc->entries + 4 * (desc->rows + desc->columns)) * (double)columns;
+    /* A launch is at most about a tenth of a second, so that a solve can be watched and stopped. */
+    if (kry_is_resident(work))
+        return (kry_pace){(int64_t)fmax(16, fmin(2.5e10 / (size + 1), 4000)), false};
+    /* A batch is a few milliseconds, but not so many launches that those past the end matter. */
     return (kry_pace){(int64_t)fmax(2, fmin(4e8 / (size + 1), 24)), true};
 }

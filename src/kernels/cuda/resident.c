@@ -4,7 +4,7 @@
 /* Measured on an H100. A "unit" is a warp's work: a slice, or a run of dense rows. */
 enum {
     SMALL_SIZE = 1 << 17,    /* entries and rows that one block does well, however many columns */
-    MEDIUM_SIZE = 8 << 20,   /* beyond this, over all columns, launches no longer matter */
+    MEDIUM_SIZE = 10 << 20,  /* beyond this, over all columns, launches no longer matter */
     LONGEST_DENSE_RUN = 128, /* entries a lane */
     SINGLE_BLOCK_UNITS = 16,
     CLUSTER_UNITS = 248,
@@ -41,7 +41,8 @@ int64_t kry_team_mailbox_bytes(const kry_work *work)
     const bool tiny = size_of(work) <= SMALL_SIZE / 4 && context->tuning.team == 0;
     if (tiny || !context->gpu->cooperates)
         return 0;
-    return (int64_t)sizeof(double) * context->gpu->processors * 2 * KRY_TEAM_COPIES * KRY_TEAM_SLOTS;
+    return (int64_t)sizeof(double) * context->gpu->processors * 2 * KRY_TEAM_COPIES *
+           KRY_TEAM_SLOTS;
 }
 
 bool kry_is_resident(const kry_work *work)

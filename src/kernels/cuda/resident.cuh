@@ -107,10 +107,9 @@ struct resident_block {
         const kry_slice &first = layout.slices[own.first];
         const kry_slice &end = layout.slices[own.end];
         layout.slices = stage<uint4>(layout.slices, own.first, own.end, used);
-        layout.words =
-                stage<int32_t>(layout.words, first.word, end.word + KRY_WORD_PADDING, used);
+        layout.words = stage<int32_t>(layout.words, first.word, end.word + KRY_WORD_PADDING, used);
         layout.values = stage<scalar>(static_cast<const scalar *>(layout.values), first.value,
-                                          end.value + 1, used);
+                                      end.value + 1, used);
     }
 
     KRY_INLINE int entry_bytes(int place)
@@ -195,13 +194,14 @@ struct resident_block {
         for (int k = 0; k < COUNT; k++)
             if (lane_number() < KRY_TEAM_COPIES)
                 post(mailbox(pass, lane_number()) + (first_slot + k) * a.team + rank, sums[k]);
-        receive<COUNT, 5, false>(mailbox(pass, rank % KRY_TEAM_COPIES) + first_slot * a.team, a.team,
-                                 lane_number(), a.team, KRY_WARP, sums);
+        receive<COUNT, 5, false>(mailbox(pass, rank % KRY_TEAM_COPIES) + first_slot * a.team,
+                                 a.team, lane_number(), a.team, KRY_WARP, sums);
     }
 
     KRY_MEMBER double *mailbox(int turn, int copy) const
     {
-        return a.sums + ((column * 2 + turn % 2) * KRY_TEAM_COPIES + copy) * KRY_TEAM_SLOTS * a.team;
+        return a.sums +
+               ((column * 2 + turn % 2) * KRY_TEAM_COPIES + copy) * KRY_TEAM_SLOTS * a.team;
     }
 
     // Makes the block's stores visible to the team, and waits for the team's. At the end of a pass
@@ -210,7 +210,8 @@ struct resident_block {
     KRY_MEMBER void share_vectors() const
     {
         double nothing = 0;
-        for (int slot = 0; WHICH == 1 && slot < KRY_TEAM_SLOTS && lane_number() < KRY_TEAM_COPIES; slot++)
+        for (int slot = 0; WHICH == 1 && slot < KRY_TEAM_SLOTS && lane_number() < KRY_TEAM_COPIES;
+             slot++)
             store_live(mailbox(pass + 1, lane_number()) + slot * a.team + rank, EMPTY_SLOT);
         release();
         exchange<1>(KRY_MAX_SUMS + WHICH, &nothing);
@@ -288,7 +289,8 @@ struct resident_block {
 #pragma unroll
             for (int k = 0; k < BATCH; k++) {
                 const int sector = start + KRY_MIN(first + k * int(blockDim.x), sectors - 1);
-                bits ^= load<from::global>(reinterpret_cast<const int32_t *>(x) + 8 * (sector < sectors ? sector : sector - sectors));
+                bits ^= load<from::global>(reinterpret_cast<const int32_t *>(x) +
+                                           8 * (sector < sectors ? sector : sector - sectors));
             }
             if (bits == a.passes) // harmless; but a load without a use would be dropped
                 prefetch(x);

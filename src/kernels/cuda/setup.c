@@ -128,8 +128,7 @@ static int choose_panels(const packer *p)
     const double x_bytes = (double)csr->columns * p->args.value_bytes;
     if (x_bytes < 0.6 * l2_bytes || (double)p->far < 0.3 * (double)csr->entries.count)
         return 1;
-    const double wanted =
-        ceil(x_bytes / (0.3 * l2_bytes));
+    const double wanted = ceil(x_bytes / (0.3 * l2_bytes));
     const double affordable = (double)p->far / fmax(1, csr->rows) / 2;
     const double panels = fmin(fmin(wanted, affordable), UINT8_MAX);
     return x_bytes / panels < 0.7 * l2_bytes ? (int)panels : 1;
@@ -197,9 +196,7 @@ static krylith_status pack(packer *p, krylith_type type)
     /* Pieces and panels depend on the natural order. */
     const bool large = (int64_t)p->csr->columns * p->args.value_bytes > context->gpu->l2_bytes / 4;
     const bool free_order = sliced->piece_count == 0 && sliced->panels == 1;
-    return free_order && (large || context->tuning.slices > 0)
-               ? order_tiles(p)
-               : KRYLITH_OK;
+    return free_order && (large || context->tuning.slices > 0) ? order_tiles(p) : KRYLITH_OK;
 }
 
 krylith_status kry_cuda_pack(krylith_context *context, krylith_type type, const kry_csr *csr,

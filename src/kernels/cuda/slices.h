@@ -4,9 +4,9 @@
  *   similar numbers of entries whatever the lengths of the rows. Its entries go round its lanes.
  * - The entries are stored step by step: every lane's first, then every lane's second, and so on,
  *   leaving out the lanes that have run out. Loads are coalesced, and there is no padding.
- * - A step's columns are one base and an offset for each entry. The offsets take 0 bytes where they
- *   are the lanes' numbers for up to 32 steps, as in a stencil; 2 where they fit; and otherwise 4,
- * without bases.
+ * - A step's columns are one base and an offset for each entry. The offsets take 2 bytes where they
+ *   fit, and otherwise 4, without bases. They take none in a regular slice: 32 rows of equal length
+ *   whose entries lie on diagonals, as in a stencil, so that the offsets are the lanes' numbers.
  * - A row that is too long for a warp is cut into pieces. Each posts its sum, and the last adds up.
  * - If x is too large for L2 and is read at random, the columns are cut into panels. These are
  *   stored one below the other, so that the warps at work read the same part of x.

@@ -4,9 +4,6 @@
 #include "kernels/cuda/cursor.cuh"
 #include "kernels/cuda/step.cuh"
 
-#ifndef KRY_X_EIGHT
-#define KRY_X_EIGHT false
-#endif
 namespace krylith::KRY_NAMESPACE
 {
 
@@ -23,7 +20,9 @@ KRY_INLINE void add_steps(cursor<FROM> &entries, const scalar *values, int bases
 #pragma unroll
     for (int k = 0; k < STEPS; k++) {
         const int at = entries.advance(step + k);
-        base[k] = WIDTH == ANY_WIDTH ? entries.base(step + k) : WIDTH == 4 ? 0 : from_lane(bases, step + k);
+        base[k] = WIDTH == ANY_WIDTH ? entries.base(step + k)
+                  : WIDTH == 4       ? 0
+                                     : from_lane(bases, step + k);
         column[k] = entries.template offset<WIDTH>(at);
         entry[k] = load<FROM>(values + at);
     }
@@ -31,10 +30,6 @@ KRY_INLINE void add_steps(cursor<FROM> &entries, const scalar *values, int bases
 #pragma unroll
     for (int k = 0; k < STEPS; k++) {
         column[k] = entries.template column<WIDTH>(step + k, base[k], column[k], 0);
-#ifdef KRY_X_HOT
-        if constexpr (WIDTH == 4 && FROM != from::anywhere && sizeof(scalar) == 4) asm volatile("{.reg .pred p; setp.lt.s32 p, %2, 40000; @p ld.global.L1::evict_last.f32 %0, [%1]; @!p ld.global.L1::evict_first.f32 %0, [%1];}" : "=f"(factor[k]) : "l"(term.x + column[k]), "r"(column[k]));
-        else
-#endif
         factor[k] = load<X_FROM>(term.x + column[k]);
     }
     __syncwarp();
@@ -44,26 +39,56 @@ KRY_INLINE void add_steps(cursor<FROM> &entries, const scalar *values, int bases
             sum = sum + term(entry[k], factor[k], row, column[k]);
 }
 
-template <int WIDTH, from FROM, bool PLAIN>
+template <int STEPS, int WIDTH, from FROM, bool PLAIN>
 KRY_INLINE auto add_entries(cursor<FROM> &entries, const scalar *values, int bases, int row,
                             const terms<PLAIN> &term)
 {
     typename terms<PLAIN>::sum sum = {};
-    const int later_bases = WIDTH == 2 ? load_bases<FROM>(entries.words, entries.depth, KRY_WARP) : 0;
+    const int later_bases =
+        WIDTH == 2 ? load_bases<FROM>(entries.words, entries.depth, KRY_WARP) : 0;
     int step = 0;
-    const auto move_on = [&](int steps) {
-        step += steps;
+#pragma unroll 1
+    while (step + (STEPS > 4 ? 0 : 2) < entries.depth) {
+        add_steps<STEPS, WIDTH>(entries, values, bases, step, row, term, sum);
+        step += STEPS;
         if (WIDTH == 2 && step == KRY_WARP)
             bases = later_bases;
-    };
-#pragma unroll 1
-    for (; PLAIN && (KRY_X_EIGHT) && step + 4 < entries.depth; move_on(8))
-        add_steps<8, WIDTH>(entries, values, bases, step, row, term, sum);
-#pragma unroll 1
-    for (; step + 2 < entries.depth; move_on(4))
-        add_steps<4, WIDTH>(entries, values, bases, step, row, term, sum);
-    if (step < entries.depth)
+    }
+    if (STEPS <= 4 && step < entries.depth)
         add_steps<2, WIDTH>(entries, values, bases, step, row, term, sum);
+    return sum;
+}
+
+// Up to STEPS steps of a regular slice, in which a lane has a whole row and nothing needs counting.
+template <int STEPS>
+KRY_INLINE void add_diagonals(const scalar *values, const scalar *x, int bases, int step, int depth,
+                              scalar &sum)
+{
+    scalar entry[STEPS];
+    scalar factor[STEPS];
+    const int last = KRY_MIN(step + STEPS, depth) - 1; // the last step may be missing
+#pragma unroll
+    for (int k = 0; k < STEPS; k++)
+        entry[k] = load<from::global_once>(values + (k < STEPS - 1 ? step + k : last) * KRY_WARP);
+#pragma unroll
+    for (int k = 0; k < STEPS; k++)
+        factor[k] = load<from::global>(x + from_lane(bases, k < STEPS - 1 ? step + k : last));
+    __syncwarp(); // as in add_steps
+#pragma unroll
+    for (int k = 0; k < STEPS; k++)
+        if (k < STEPS - 1 || step + k == last)
+            sum = sum + entry[k] * factor[k];
+}
+
+KRY_INLINE scalar add_diagonals(const scalar *values, const scalar *x, int bases, int depth)
+{
+    scalar sum = {};
+    int step = 0;
+#pragma unroll 1
+    for (; step + 2 < depth; step += 4)
+        add_diagonals<4>(values, x, bases, step, depth, sum);
+    if (step < depth)
+        add_diagonals<2>(values, x, bases, step, depth, sum);
     return sum;
 }
 
@@ -92,7 +117,7 @@ struct piece_slots {
         constexpr int PARTS = sizeof(wide) / sizeof(double);
         double parts[PARTS];
         wide sum;
-        krylith::receive<PARTS, 8 / PARTS, true>(slots + piece - earlier, count, lane_number(),
+        krylith::receive<PARTS, 4 / PARTS, true>(slots + piece - earlier, count, lane_number(),
                                                  earlier, KRY_WARP, parts);
         memcpy(&sum, parts, sizeof sum);
         return warp_sum(sum);
@@ -131,28 +156,38 @@ KRY_INLINE bool ends_row(const kry_slice &slice, unsigned heads)
     return (heads >> lane_number() & 1) && slice.earlier >= 0;
 }
 
-template <from FROM, bool PLAIN, class Taker>
+template <from FROM, int STEPS = 4, bool PLAIN, class Taker>
 KRY_INLINE void multiply_slice(const kry_slices &layout, const kry_slice &slice, int bases,
                                const piece_slots &pieces, const terms<PLAIN> &term, Taker &taker)
 {
-    cursor<FROM> entries(slice, layout.words);
     const scalar *values = opaque(static_cast<const scalar *>(layout.values) + slice.value);
+    operands in;
+    // The resident kernel has no registers to spare for this short cut.
+    if (PLAIN && FROM != from::anywhere && slice.width == 0) {
+        const int row = slice.row + lane_number();
+        taker.load(row, in);
+        taker.take(row,
+                   add_diagonals(values + lane_number(), opaque(term.x + lane_number()), bases,
+                                 slice.depth),
+                   in);
+        return;
+    }
+
+    cursor<FROM> entries(slice, layout.words);
     const unsigned heads = heads_of(slice);
     const int row = row_of(slice, heads);
     const bool takes = ends_row(slice, heads);
-    operands in;
     if (takes)
         taker.load(row, in);
-
     typename terms<PLAIN>::sum sum;
     if constexpr (!PLAIN)
-        sum = add_entries<ANY_WIDTH>(entries, values, bases, row, term);
-    else if (entries.width == 0)
-        sum = add_entries<0>(entries, values, bases, row, term);
+        sum = add_entries<4, ANY_WIDTH>(entries, values, bases, row, term);
+    else if (FROM == from::anywhere && entries.width == 0)
+        sum = add_entries<STEPS, 0>(entries, values, bases, row, term);
     else if (entries.width == 2)
-        sum = add_entries<2>(entries, values, bases, row, term);
+        sum = add_entries<STEPS, 2>(entries, values, bases, row, term);
     else
-        sum = add_entries<4>(entries, values, bases, row, term);
+        sum = add_entries<STEPS, 4>(entries, values, bases, row, term);
     sum = add_lanes(slice, heads, pieces, sum);
     if (FROM == from::anywhere && slice.earlier > 0)
         release(); // the resident kernel uses the emptied slots again
@@ -164,7 +199,9 @@ KRY_INLINE void multiply_slice(const kry_slices &layout, const kry_slice &slice,
 KRY_INLINE int stage_slices(const kry_launch &a, int block, kry_slice *slices)
 {
     const int tiles = KRY_CEIL_DIV(unsigned(a.sparse.count), unsigned(a.share * KRY_BLOCK_WARPS));
-    const int tile = a.sparse.order && block < tiles ? a.sparse.order[block] : block;
+    int tile = a.backwards && block < tiles ? tiles - 1 - block : block;
+    if (a.sparse.order && block < tiles)
+        tile = a.sparse.order[tile];
     const int64_t first = int64_t(tile) * a.share * KRY_BLOCK_WARPS;
     const int count = KRY_MAX(0, KRY_MIN(a.sparse.count - first, a.share * KRY_BLOCK_WARPS));
     copy_units<uint4>(slices, a.sparse.slices + first, count * sizeof(kry_slice));
@@ -173,7 +210,7 @@ KRY_INLINE int stage_slices(const kry_launch &a, int block, kry_slice *slices)
 
 // A warp's share of a block's slices. Those that wait for pieces go last, or each block would wait
 // for the one before it. The bases come one slice ahead, as the gathers need them.
-template <bool PLAIN, class Taker>
+template <int STEPS, bool PLAIN, class Taker>
 KRY_INLINE void multiply_slices(const kry_launch &a, const kry_slice *slices, int count, int column,
                                 const terms<PLAIN> &term, Taker &taker)
 {
@@ -197,11 +234,12 @@ KRY_INLINE void multiply_slices(const kry_launch &a, const kry_slice *slices, in
         next = turns != 0 ? numbered(__ffs(turns) - 1) : next;
         next_bases = load_bases<FROM>(slices[next], a.sparse.words);
         taker.choose_part(slice.panel);
-        multiply_slice<FROM>(a.sparse, slice, bases, pieces, term, taker);
+        multiply_slice<FROM, STEPS>(a.sparse, slice, bases, pieces, term, taker);
     }
 }
 
-template <kry_step STEP>
+// STEPS of a slice are under way at once. More need more registers, and pay in deep slices.
+template <kry_step STEP, int STEPS = 4>
 KRY_INLINE void sparse_step(const kry_launch &a)
 {
     __shared__ stepwise::memory shared;
@@ -212,7 +250,7 @@ KRY_INLINE void sparse_step(const kry_launch &a)
         return;
     step_taker<STEP> taker(&a.frame, block.weights(), a.step, block.column);
     const terms<STEP != ANY_STEP> term(&a.frame, block.weights(), taker.step, block.column);
-    multiply_slices(a, slices, count, block.column, term, taker);
+    multiply_slices<STEPS>(a, slices, count, block.column, term, taker);
     block.end(taker);
 }
 
@@ -228,7 +266,7 @@ KRY_INLINE void sparse_parts(const kry_launch &a)
         return;
     const terms<PLAIN> term(&a.frame, block.weights(), a.step, block.column);
     part_taker taker(a.parts, block.column, 0);
-    multiply_slices(a, slices, count, block.column, term, taker);
+    multiply_slices<4>(a, slices, count, block.column, term, taker);
 }
 
 } // namespace krylith::KRY_NAMESPACE

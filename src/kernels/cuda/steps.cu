@@ -21,22 +21,20 @@ namespace krylith::KRY_NAMESPACE
 {
 
 // Blocks to a multiprocessor, which limits the registers of each.
-#ifndef KRY_X_U
-#define KRY_X_U 4
-#endif
-#ifndef KRY_X_V
-#define KRY_X_V 4
-#endif
 constexpr int BLOCKS = sizeof(scalar) == 16 ? 2 : 4;
-constexpr int SPARSE_BLOCKS = BLOCKS;
 constexpr int HELD = KRY_ONE_PASS_BYTES / sizeof(scalar);
 
 // clang-format off
-KRY_DEFINE(sparse_bidiagonal_u, KRY_BLOCK, sizeof(scalar) == 16 ? 2 : KRY_X_U, sparse_step<KRY_STEP_bidiagonal_u>)
-KRY_DEFINE(sparse_bidiagonal_v, KRY_BLOCK, sizeof(scalar) == 16 ? 2 : KRY_X_V, sparse_step<KRY_STEP_bidiagonal_v>)
-KRY_DEFINE(sparse_lanczos_product, KRY_BLOCK, SPARSE_BLOCKS, sparse_step<KRY_STEP_lanczos_product>)
+KRY_DEFINE(sparse_bidiagonal_u, KRY_BLOCK, BLOCKS, sparse_step<KRY_STEP_bidiagonal_u>)
+KRY_DEFINE(sparse_bidiagonal_v, KRY_BLOCK, BLOCKS, sparse_step<KRY_STEP_bidiagonal_v>)
+KRY_DEFINE(sparse_lanczos_product, KRY_BLOCK, BLOCKS, sparse_step<KRY_STEP_lanczos_product>)
+#if KRY_TYPE <= 3
+KRY_DEFINE(long_rows_bidiagonal_u, KRY_BLOCK, 3, sparse_step<KRY_STEP_bidiagonal_u, 8>)
+KRY_DEFINE(long_rows_bidiagonal_v, KRY_BLOCK, 3, sparse_step<KRY_STEP_bidiagonal_v, 8>)
+KRY_DEFINE(long_rows_lanczos_product, KRY_BLOCK, 3, sparse_step<KRY_STEP_lanczos_product, 8>)
+#endif
 KRY_DEFINE(sparse_check, KRY_BLOCK, 2, sparse_step<ANY_STEP>)
-KRY_DEFINE(sparse_panel_product, KRY_BLOCK, SPARSE_BLOCKS, sparse_parts<true>)
+KRY_DEFINE(sparse_panel_product, KRY_BLOCK, BLOCKS, sparse_parts<true>)
 KRY_DEFINE(sparse_panel_check, KRY_BLOCK, 2, sparse_parts<false>)
 
 KRY_DEFINE(vector_bidiagonal_u, KRY_BLOCK, BLOCKS, vector_step<KRY_STEP_bidiagonal_u>)
@@ -70,6 +68,11 @@ void KRY_TABLE(kry_kernels *kernels)
     kernels->sparse[KRY_STEP_bidiagonal_u] = address(sparse_bidiagonal_u);
     kernels->sparse[KRY_STEP_bidiagonal_v] = address(sparse_bidiagonal_v);
     kernels->sparse[KRY_STEP_lanczos_product] = address(sparse_lanczos_product);
+#if KRY_TYPE <= 3
+    kernels->deep[KRY_STEP_bidiagonal_u] = address(long_rows_bidiagonal_u);
+    kernels->deep[KRY_STEP_bidiagonal_v] = address(long_rows_bidiagonal_v);
+    kernels->deep[KRY_STEP_lanczos_product] = address(long_rows_lanczos_product);
+#endif
     kernels->sparse[ANY_STEP] = address(sparse_check);
     kernels->vector[KRY_STEP_bidiagonal_u] = address(vector_bidiagonal_u);
     kernels->vector[KRY_STEP_bidiagonal_v] = address(vector_bidiagonal_v);

@@ -9,6 +9,7 @@ static kry_launch describe(const kry_work *work, kry_step step, kry_shape shape)
                         .step = step,
                         .blocks = shape.blocks,
                         .share = shape.share,
+                        .backwards = step == work->pass[1] && !work->context->tuning.x2,
                         .lanes = shape.lanes,
                         .team = KRY_MAX(shape.team, 1),
                         .interleaved = plan->interleaved,
@@ -71,9 +72,12 @@ static krylith_status sparse_step(kry_work *work, kry_step step)
     kry_launch launch = describe(work, step, shape);
     kry_grid grid = grid_of(work, &launch, fused);
     launch.sparse = kry_slices_of(work, operation);
+    launch.backwards &= launch.sparse.piece_count == 0; /* which wait for those before them */
     launch.parts = parts_of(work, operation, shape.parts);
     grid.shared_bytes = shape.share * KRY_BLOCK_WARPS * (int)sizeof(kry_slice);
 
+    if (fused && shape.deep && kernels->deep[step])
+        return kry_cuda_launch(work->context, kernels->deep[step], &launch, grid);
     if (fused)
         return kry_cuda_launch(work->context, kernel_for(kernels->sparse, step), &launch, grid);
     KRY_TRY(many ? multiply_many_columns(work, launch)

@@ -33,7 +33,10 @@ KRY_INLINE void vector_step(const kry_launch &a)
     const int64_t rows = a.frame.length[kry_describe(taker.step).operation];
     const int stride = KRY_BLOCK_WARPS * crew.count();
 
-    int64_t first = int64_t(block.number) * a.share * BATCH * stride + warp_number() * crew.count();
+    int64_t first =
+        int64_t(a.backwards && !block.collects() ? a.blocks - 1 - block.number : block.number) *
+            a.share * BATCH * stride +
+        warp_number() * crew.count();
     for (int round = 0; round < a.share && first < rows; round++, first += BATCH * stride) {
         operands in[BATCH];
         wide t[BATCH] = {};
