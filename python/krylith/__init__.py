@@ -12,7 +12,7 @@ from ._context import release_cache
 from ._library import has_cuda, lib
 from ._methods import lsmr, lsqr, minres
 from ._operators import Operator
-from ._options import SolveOptions
+from ._options import SetupOptions, SolveOptions
 from ._result import Progress, Result
 from ._solver import Memory, Solver
 
@@ -24,6 +24,7 @@ __all__ = [
     "Operator",
     "Progress",
     "Result",
+    "SetupOptions",
     "SolveOptions",
     "Solver",
     "has_cuda",

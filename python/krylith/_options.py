@@ -193,6 +193,7 @@ _SETTERS: dict[str, Callable[[Translation, str, Any], None]] = {
     **dict.fromkeys(("max_iterations", "fixed_iterations"), Translation.set_count),
     "x0": Translation.set_x0,
     **dict.fromkeys(("damp", "shift"), Translation.set_number_or_diagonal),
+    **dict.fromkeys(("damp_diagonal", "shift_diagonal"), Translation.set_diagonal),
     **dict.fromkeys(("damp_per_column", "shift_per_column"), Translation.set_per_column),
     **dict.fromkeys(("damp_toward_x0", "min_length", "progress_x"), Translation.set_flag),
     "preconditioner": Translation.set_preconditioner,

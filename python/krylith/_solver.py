@@ -184,6 +184,7 @@ class Solver:
             x0: A starting point, shaped like x. It does not change the problem.
             damp: Adds ‖damp x‖² to a least-squares problem: a number, or one for each unknown.
             shift: MINRES solves with A - shift I: a number, or one for each unknown.
+            damp_diagonal, shift_diagonal: Other names for those that take only the array.
             damp_per_column, shift_per_column: Instead, one number for each column of b.
             damp_toward_x0: Penalise x - x0, as SciPy does, rather than x.
             min_length: MINRES gives the pseudo-inverse solution where A is singular.

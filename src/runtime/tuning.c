@@ -14,10 +14,11 @@ static bool read_setting(const char *text, size_t length, kry_tuning *tuning)
     const struct {
         const char *key;
         int *value;
-    } numbers[] = {
-        {"team", &tuning->team},     {"depth", &tuning->depth}, {"panels", &tuning->panels},
-        {"slices", &tuning->slices}, {"wide", &tuning->wide},   {"x1", &tuning->x1},
-        {"x2", &tuning->x2},         {"x3", &tuning->x3},       {"x4", &tuning->x4}};
+    } numbers[] = {{"team", &tuning->team},
+                   {"depth", &tuning->depth},
+                   {"panels", &tuning->panels},
+                   {"slices", &tuning->slices},
+                   {"wide", &tuning->wide}};
 
     if (matches(text, length, "path=resident") || matches(text, length, "path=stepwise")) {
         tuning->path =

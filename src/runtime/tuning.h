@@ -13,7 +13,6 @@ typedef struct kry_tuning {
     int panels; /* blocks of columns in the sliced layout */
     int slices; /* slices a warp in the stepwise kernel */
     int wide;   /* 1 forces the many-column product, and 2 forbids it */
-    int x1, x2, x3, x4;
 } kry_tuning;
 
 /* Reads "key=value,...". NULL reads the environment's KRYLITH_TUNING. */

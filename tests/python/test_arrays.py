@@ -87,6 +87,8 @@ def test_diagonals(place):
     options = {"shift": place.dense(shift), "preconditioner": place.dense(1 / abs(A.diagonal()))}
     x = solve("minres", place, place.dense(A), place.dense(b), **options)
     assert_close(x, direct(A - np.diag(shift), b))
+    x = solve("minres", place, place.dense(A), place.dense(b), shift_diagonal=place.dense(shift))
+    assert_close(x, direct(A - np.diag(shift), b))
 
 
 @pytest.mark.parametrize("method", ["lsmr", "minres"])

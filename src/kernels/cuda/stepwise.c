@@ -9,7 +9,7 @@ static kry_launch describe(const kry_work *work, kry_step step, kry_shape shape)
                         .step = step,
                         .blocks = shape.blocks,
                         .share = shape.share,
-                        .backwards = step == work->pass[1] && !work->context->tuning.x2,
+                        .backwards = step == work->pass[1],
                         .lanes = shape.lanes,
                         .team = KRY_MAX(shape.team, 1),
                         .interleaved = plan->interleaved,
