@@ -342,8 +342,7 @@ typedef struct krylith_result {
 
 typedef struct krylith_solver_options {
     size_t size;
-    /* Room to reserve. A solve that needs more enlarges the workspace, as does the first
-     * preconditioned MINRES on the GPU with progress_x and a host x. No other solve allocates. */
+    /* Room to reserve. A solve that needs more enlarges the workspace; no other solve allocates. */
     int64_t columns;
     int64_t history_capacity;
     int32_t skip_symmetry_check; /* MINRES */

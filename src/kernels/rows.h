@@ -217,6 +217,12 @@ KRY_INLINE void lanczos_weigh(AT_ROW, scalar t, const operands *in, double *sums
     sums[0] += real_dot(widen(VECTOR(KRY_SCALING)[i]), widen(VECTOR(KRY_Z)[i]));
 }
 
+/* Forms z from a diagonal preconditioner again, after its place has served for something else. */
+KRY_INLINE void lanczos_rescale(AT_ROW, scalar t, const operands *in, double *sums)
+{
+    precondition(frame, weights, i, VECTOR(KRY_Q + weights->flip)[i], REALS(KRY_SCALING)[i]);
+}
+
 /* Begins a cycle from x, with its residual in the first q. `t` is zero. */
 KRY_INLINE void lanczos_start(AT_ROW, scalar t, const operands *in, double *sums)
 {

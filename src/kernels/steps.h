@@ -77,6 +77,7 @@ KRY_INLINE bool kry_is_product(kry_term term)
     X(lanczos_product, FORWARD, PRODUCT, KRY_Z, 1, load_p, no_tail)                                \
     X(lanczos_update, FORWARD, NONE, KRY_Z, 3, load_q, no_tail)                                    \
     X(lanczos_weigh, FORWARD, NONE, KRY_Z, 1, load_nothing, no_tail)                               \
+    X(lanczos_rescale, FORWARD, NONE, KRY_Z, 1, load_nothing, no_tail)                             \
     X(lanczos_start, FORWARD, NONE, KRY_Z, 2, load_nothing, no_tail)                               \
     X(pick_solution, FORWARD, NONE, KRY_Z, 1, load_nothing, no_tail)                               \
     X(project_rhs, FORWARD, NONE, KRY_Z, 1, load_nothing, no_tail)                                 \

@@ -82,6 +82,7 @@ static krylith_status run_to_halt(kry_solve *solve, krylith_status (*pass)(kry_s
             KRY_TRY(kry_report_progress(solve));
             resume(solve);
             KRY_TRY(kry_send_states(solve->work));
+            KRY_TRY(kry_mend_after_progress(solve));
         }
     }
     return KRYLITH_OK;

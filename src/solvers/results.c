@@ -20,8 +20,16 @@ static krylith_status show_x(kry_solve *solve)
     kry_work *work = solve->work;
     if (work->method != KRYLITH_MINRES)
         return kry_export(work, &solve->x, KRY_X, NULL, work->place[KRY_SPARE], KRY_IO_X);
-    void *stage = work->frame.has_scaling ? work->product.data : work->place[KRY_SCALING];
+    void *stage = work->place[work->frame.has_scaling ? KRY_Z : KRY_SCALING];
     return kry_export(work, &solve->x, KRY_BASE, work->place[KRY_DX], stage, KRY_IO_X);
+}
+
+krylith_status kry_mend_after_progress(kry_solve *solve)
+{
+    kry_work *work = solve->work;
+    const bool used_z = solve->options.progress_x && work->method == KRYLITH_MINRES &&
+                        work->frame.has_scaling && solve->x.memory != kry_home(solve->context);
+    return used_z ? kry_do(work, KRY_STEP_lanczos_rescale) : KRYLITH_OK;
 }
 
 krylith_status kry_report_progress(kry_solve *solve)

@@ -99,6 +99,8 @@ krylith_status kry_give_up(kry_solve *solve, int64_t c, krylith_stop stop, doubl
 
 /* results.c */
 krylith_status kry_report_progress(kry_solve *solve);
+/* Once the columns run again: restores a vector through which x went to the host. */
+krylith_status kry_mend_after_progress(kry_solve *solve);
 krylith_status kry_deliver(kry_solve *solve);
 krylith_result kry_result_of(const kry_solve *solve, int64_t c);
 

@@ -122,10 +122,6 @@ static krylith_status run(krylith_solver *solver, kry_solve *solve)
     const bool minres = work->method == KRYLITH_MINRES;
     KRY_TRY(kry_matrix_require(work->matrix, work->needs)); /* an update may have broken symmetry */
     KRY_TRY(reserve(solver, solve->count, o->history_capacity));
-    /* Then MINRES has no idle vector through which x could go to the host. */
-    if (minres && o->progress_x && solve->preconditioned &&
-        solve->x.memory != kry_home(solve->context))
-        KRY_TRY(kry_require_product(work));
     solve->columns = solver->columns.data;
     solve->records = (krylith_record *)(solve->columns + work->capacity);
 

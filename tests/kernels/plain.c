@@ -117,6 +117,9 @@ static void minres_row(plain_column *c, kry_step step, int i, number t, long dou
         sums[0] += d * square(v[KRY_Q][i]);
         sums[1] += square(v[KRY_Q][i]);
         break;
+    case KRY_STEP_lanczos_rescale:
+        v[KRY_Z][i] = d * q;
+        break;
     case KRY_STEP_pick_solution:
         v[KRY_X][i] = v[KRY_BASE][i] + v[w->pick == KRY_PICK_KEPT ? KRY_KEPT : KRY_DX][i];
         break;

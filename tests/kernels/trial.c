@@ -231,7 +231,8 @@ static int compare_vectors(bench *b, int step)
 static int try_step(bench *b, int step)
 {
     kry_work *work = &b->work;
-    if (step == KRY_STEP_invert_diagonal && !b->settings->scaled)
+    if ((step == KRY_STEP_invert_diagonal || step == KRY_STEP_lanczos_rescale) &&
+        !b->settings->scaled)
         return 0;
     deal(b);
     must(b, step == WHOLE_PASSES ? b->context->backend->iterate(work, PASSES) : kry_do(work, step));
@@ -250,6 +251,7 @@ static int try_steps(bench *b)
     static const int of_minres[] = {KRY_STEP_lanczos_product,
                                     KRY_STEP_lanczos_update,
                                     KRY_STEP_lanczos_start,
+                                    KRY_STEP_lanczos_rescale,
                                     KRY_STEP_pick_solution,
                                     KRY_STEP_project_rhs,
                                     KRY_STEP_shifted_residual,
