@@ -148,6 +148,7 @@ static krylith_status create(krylith_context *context, const krylith_matrix_desc
         return status;
     }
     matrix->setup_seconds = kry_seconds() - start;
+    context->keeps_idle = true; /* for the layouts that a solver will ask for */
     context->references++;
     *made = matrix;
     return KRYLITH_OK;

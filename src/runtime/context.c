@@ -49,6 +49,7 @@ krylith_status kry_leave(krylith_context *context, krylith_status status)
     context->busy = false;
     context->backend->mark(NULL);
     context->backend->leave(context);
+    context->keeps_idle = false;
     return status;
 }
 

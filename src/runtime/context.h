@@ -13,6 +13,7 @@ struct krylith_context {
     krylith_context_info info;
     int64_t launches, waits;
     int references;
+    bool keeps_idle;  /* memory that this call leaves idle will soon be needed again */
     bool busy;        /* inside a public call */
     kry_buffer tally; /* for kry_search */
     krylith_error error;

@@ -2,6 +2,7 @@
 #include "solvers/solve.h"
 
 #define PROGRESS_SECONDS 0.1
+#define FIRST_BATCH 16
 
 bool kry_select(kry_solve *solve, kry_task task)
 {
@@ -39,9 +40,13 @@ static krylith_status drive(kry_solve *solve, krylith_status (*pass)(kry_solve *
     const kry_backend *backend = solve->context->backend;
     const kry_pace pace = pass ? (kry_pace){1, backend->post != NULL} : backend->pace(work);
     int64_t left = passes_left(solve);
+    int64_t done = work->states[0].iteration;
     int32_t running = 1;
     for (int64_t batch = 0; running > 0; batch++) {
-        const int64_t passes = KRY_MIN(left, pace.passes);
+        /* Batches that are queued past the end cost a little, so they grow with the solve. */
+        const int64_t modest = pace.ahead ? KRY_MAX(FIRST_BATCH, done / 4) : pace.passes;
+        const int64_t passes = KRY_MIN(left, KRY_MIN(modest, pace.passes));
+        done += passes;
         KRY_TRY(pass ? pass(solve) : backend->iterate(work, passes));
         left -= passes;
         if (left == 0 || !pace.ahead || progress_due(solve))

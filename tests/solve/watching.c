@@ -137,6 +137,18 @@ static void progress_comes_at_its_interval_and_sees_x(struct task task)
     }
 }
 
+/* On the GPU, x then reaches the host through a vector that the iteration also uses. */
+static void showing_x_spares_a_preconditioned_solve(struct task task)
+{
+    task.scaling = random_reals(task.a->columns, 0.5, 1.5);
+    task.x_place = (struct placement){0};
+    task.options.max_iterations = 7;
+    struct outcome unwatched = solve(&task);
+    with_observer(&task, 2);
+    task.options.progress_x = 1;
+    CHECK_IDENTICAL(&task, unwatched, solve(&task));
+}
+
 static void progress_can_stop_the_solve(struct task task)
 {
     int64_t n = task.a->columns;
@@ -234,6 +246,7 @@ const struct test watching_tests[] = {
     {EACH_TASK(the_history_follows_the_iterates), .columns = 2},
     {EACH_TASK(a_short_history_keeps_the_first_records), .columns = 3},
     {EACH_TASK(progress_comes_at_its_interval_and_sees_x), .columns = 2},
+    {EACH_TASK(showing_x_spares_a_preconditioned_solve), .columns = 2},
     {EACH_TASK(progress_can_stop_the_solve), .columns = 2},
     {ONCE(a_long_solve_can_be_interrupted_without_an_interval), .slow = true},
     {ONCE(the_host_does_not_wait_inside_an_iteration), .only = KRYLITH_BACKEND_CUDA, .slow = true},

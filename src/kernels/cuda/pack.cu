@@ -156,6 +156,7 @@ KRY_PACK_KERNEL(measure_slices)
     int spread = 0;
     int scattered = 0;
     int far = 0;
+#pragma unroll 4
     for (int step = 0; step < own.depth; step++) {
         const bool present = step < own.length;
         const int column = present ? a.indices[own.at(step)] : 0;

@@ -316,9 +316,8 @@ kry_pace kry_cuda_pace(const kry_work *work)
     const int64_t columns = work->frame.columns;
     const double size =
         (double)(desc->entries + 4 * (desc->rows + desc->columns)) * (double)columns;
-    /* A launch is at most about a tenth of a second, so that a solve can be watched and stopped. */
+    /* A batch is at most about a tenth of a second, so that a solve can be watched and stopped. */
     if (kry_is_resident(work))
         return (kry_pace){(int64_t)fmax(16, fmin(2.5e10 / (size + 1), 4000)), false};
-    /* A batch is a few milliseconds, but not so many launches that those past the end matter. */
-    return (kry_pace){(int64_t)fmax(2, fmin(4e8 / (size + 1), 24)), true};
+    return (kry_pace){(int64_t)fmax(2, fmin(8e9 / (size + 1), 64)), true};
 }

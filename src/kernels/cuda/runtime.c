@@ -115,7 +115,7 @@ static void trim_pool(krylith_context *context)
 static void leave(krylith_context *context)
 {
     const kry_gpu *gpu = context->gpu;
-    if (gpu->pool && gpu->high_bytes - context->info.bytes > POOL_SLACK)
+    if (gpu->pool && !context->keeps_idle && gpu->high_bytes - context->info.bytes > POOL_SLACK)
         trim_pool(context);
     restore_device(gpu);
 }

@@ -122,6 +122,18 @@ KRY_INLINE T warp_max(T value)
     return across_lanes(value, [](T a, T b) { return KRY_MAX(a, b); });
 }
 
+#if __CUDA_ARCH__ >= 800
+KRY_INLINE int warp_sum(int value)
+{
+    return __reduce_add_sync(ALL_LANES, value);
+}
+
+KRY_INLINE int warp_max(int value)
+{
+    return __reduce_max_sync(ALL_LANES, value);
+}
+#endif
+
 // A warp as crews of `size` lanes, one to a row. The lanes of a crew are neighbours if the entries
 // of a row are, and otherwise the crews are.
 struct crew {
