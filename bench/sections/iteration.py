@@ -65,13 +65,23 @@ def _blas_threads(count: int) -> Any:
 
 
 def cpu_back_end(harness: Harness, problem: Problem, row: Row) -> None:
-    """With threadpoolctl, SciPy's BLAS gets the same number of threads."""
+    """With threadpoolctl, SciPy's BLAS gets the same number of threads.
+
+    Other work on the host slows whichever solver is running, so the two take turns, and each is
+    given its best of three.
+    """
     A, b = problem.host
-    seconds = harness.settings.seconds / 2
+    seconds = harness.settings.seconds / 4
     for threads in (1, 2):
-        with _blas_threads(threads):
-            with harness.solver(problem, A, device="cpu", threads=threads) as solver:
-                row[f"krylith_{threads}"] = timing.pace(fixed(solver, b), seconds).seconds
+        with (
+            _blas_threads(threads),
+            harness.solver(problem, A, device="cpu", threads=threads) as solver,
+        ):
+            runs = {"krylith": fixed(solver, b)}
             if "scipy" in harness.peers:
-                scipy = peers.iterate("scipy", problem)
-                row[f"scipy_{threads}"] = timing.pace(scipy, seconds).seconds
+                runs["scipy"] = peers.iterate("scipy", problem)
+            rounds = [
+                {who: timing.pace(run, seconds).seconds for who, run in runs.items()}
+                for _ in range(3)
+            ]
+            row |= {f"{who}_{threads}": min(times[who] for times in rounds) for who in runs}

@@ -53,6 +53,11 @@ KRY_INLINE int64_t kry_line_of(const int64_t *offsets, int64_t low, int64_t line
 /* Gives each entry its line, KRY_EXPANSION entries at a time. */
 enum { KRY_EXPANSION = 8 };
 
+/* Stored whole, which takes the GPU far fewer writes. */
+typedef struct __attribute__((aligned(16))) kry_expansion {
+    int32_t of[KRY_EXPANSION];
+} kry_expansion;
+
 typedef struct kry_expand_offsets_args {
     int32_t *to;
     const int64_t *offsets;
@@ -61,14 +66,21 @@ typedef struct kry_expand_offsets_args {
 
 KRY_INLINE uint64_t kry_expand_offsets(const kry_expand_offsets_args *a, int64_t i, int64_t column)
 {
-    const int64_t end = KRY_MIN((i + 1) * KRY_EXPANSION, a->count);
+    const int64_t first = i * KRY_EXPANSION;
+    kry_expansion lines;
     int64_t line = 0;
-    for (int64_t entry = i * KRY_EXPANSION; entry < end; entry++) {
+    for (int k = 0; k < KRY_EXPANSION; k++) {
+        const int64_t entry = KRY_MIN(first + k, a->count - 1);
         line += a->offsets[line + 1] <= entry;
         if (a->offsets[line + 1] <= entry)
             line = kry_line_of(a->offsets, line, a->lines, entry);
-        a->to[entry] = (int32_t)line;
+        lines.of[k] = (int32_t)line;
     }
+    if (first + KRY_EXPANSION <= a->count)
+        ((kry_expansion *)a->to)[i] = lines;
+    else
+        for (int k = 0; k < KRY_EXPANSION; k++)
+            a->to[KRY_MIN(first + k, a->count - 1)] = lines.of[k];
     return 0;
 }
 

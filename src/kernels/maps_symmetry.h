@@ -6,7 +6,11 @@ KRY_INLINE bool kry_asymmetric(kry_number entry, kry_number mirror, double toler
 }
 
 /* Searches sorted rows. With `side` -1 or 1 it searches for a non-zero below or above the diagonal
- * instead. For an updatable matrix it notes each value's mirror image: 0 for none, or 1 + index. */
+ * instead. For an updatable matrix it notes each value's mirror image: 0 for none, or 1 + index.
+ *
+ * With `paired`, which starts at zero, it takes two quicker rounds that say only whether there is a
+ * fault: each pair is sought once, in the shorter row, and then the entries left over are tested.
+ */
 typedef struct kry_sparse_asymmetry_args {
     kry_coordinates entries;
     const int64_t *offsets;
@@ -15,6 +19,8 @@ typedef struct kry_sparse_asymmetry_args {
     krylith_type type;
     double tolerance;
     int32_t side;
+    int32_t second_round;
+    uint8_t *paired;
 } kry_sparse_asymmetry_args;
 
 KRY_INLINE uint64_t kry_sparse_asymmetry(const kry_sparse_asymmetry_args *a, int64_t i,
@@ -26,15 +32,31 @@ KRY_INLINE uint64_t kry_sparse_asymmetry(const kry_sparse_asymmetry_args *a, int
     if (a->side != 0)
         return (a->side < 0 ? other < row : other > row) && kry_magnitude_bits(entry) != 0;
 
-    const int64_t end = a->offsets[other + 1];
-    const int64_t at = kry_lower_bound(a->entries.columns, a->offsets[other], end, row);
-    const bool found = at < end && a->entries.columns[at] == row;
+    int64_t at = -1;
+    if (!a->second_round) {
+        const int64_t begin = a->offsets[other];
+        const int64_t end = a->offsets[other + 1];
+        const int64_t longer = end - begin - (a->offsets[row + 1] - a->offsets[row]);
+        if (a->paired && (longer > 0 || (longer == 0 && other > row)))
+            return 0;
+        at = kry_lower_bound(a->entries.columns, begin, end, row);
+        at = at < end && a->entries.columns[at] == row ? at : -1;
+        if (a->paired)
+            a->paired[i] = a->paired[at < 0 ? i : at] = 1;
+    } else if (a->paired[i]) {
+        return 0;
+    }
+
     kry_number mirror = {0, 0};
-    if (found)
+    if (at >= 0)
         mirror = kry_read(a->type, a->values, at);
-    if (a->mirrors.data)
-        kry_set_index(a->mirrors, (int64_t)(kry_index(a->origins, i) >> KRY_ORIGIN_SHIFT),
-                      found ? 1 + (kry_index(a->origins, at) >> KRY_ORIGIN_SHIFT) : 0);
+    if (a->mirrors.data) {
+        const uint64_t own = kry_index(a->origins, i) >> KRY_ORIGIN_SHIFT;
+        const uint64_t image = at < 0 ? 0 : 1 + (kry_index(a->origins, at) >> KRY_ORIGIN_SHIFT);
+        kry_set_index(a->mirrors, (int64_t)own, image);
+        if (a->paired && image > 0)
+            kry_set_index(a->mirrors, (int64_t)image - 1, 1 + own);
+    }
     return kry_asymmetric(entry, mirror, a->tolerance) ? a->entries.count - i : 0;
 }
 

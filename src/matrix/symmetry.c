@@ -54,7 +54,7 @@ static krylith_status judge_dense(krylith_matrix *matrix)
     return KRYLITH_OK;
 }
 
-static krylith_status judge_sparse(krylith_matrix *matrix, kry_buffer *rows)
+static krylith_status judge_sparse(krylith_matrix *matrix, kry_buffer *rows, kry_buffer *paired)
 {
     krylith_context *context = matrix->context;
     const kry_csr *csr = &matrix->csr[KRYLITH_FORWARD];
@@ -62,6 +62,8 @@ static krylith_status judge_sparse(krylith_matrix *matrix, kry_buffer *rows)
     const int64_t count = csr->entries.count;
     const bool wide = csr->entries.wide_origins;
     KRY_TRY(kry_expand(context, csr->offsets.data, csr->rows, count, rows));
+    KRY_TRY(kry_allocate(context, paired, count, 1));
+    KRY_TRY(context->backend->fill(context, paired->data, 0, paired->bytes));
     if (matrix->desc.updatable)
         KRY_TRY(kry_allocate(context, &matrix->mirrors, count, wide ? 8 : 4));
 
@@ -72,12 +74,21 @@ static krylith_status judge_sparse(krylith_matrix *matrix, kry_buffer *rows)
                                       {matrix->mirrors.data, wide},
                                       matrix->desc.type,
                                       tolerance(matrix),
-                                      0};
+                                      0,
+                                      false,
+                                      paired->data};
     const char *hint = "";
     uint64_t fault;
-    KRY_TRY(search(matrix, KRY_MAP_sparse_asymmetry, &args, &args.side, count, 1, &fault, &hint));
+    KRY_TRY(kry_search(context, KRY_MAP_sparse_asymmetry, &args, count, 1, &fault));
+    args.second_round = true;
+    if (fault == 0)
+        KRY_TRY(kry_search(context, KRY_MAP_sparse_asymmetry, &args, count, 1, &fault));
     if (fault == 0)
         return KRYLITH_OK;
+
+    args.second_round = false;
+    args.paired = NULL;
+    KRY_TRY(search(matrix, KRY_MAP_sparse_asymmetry, &args, &args.side, count, 1, &fault, &hint));
     const int64_t at = count - (int64_t)fault;
     int32_t row;
     int32_t column;
@@ -90,11 +101,13 @@ static krylith_status judge_sparse(krylith_matrix *matrix, kry_buffer *rows)
 krylith_status kry_judge_symmetry(krylith_matrix *matrix)
 {
     kry_buffer rows = {NULL, 0};
+    kry_buffer paired = {NULL, 0};
     matrix->symmetry = KRY_SYMMETRIC;
     kry_release(matrix->context, &matrix->mirrors);
     const krylith_status status =
-        kry_is_sparse(matrix) ? judge_sparse(matrix, &rows) : judge_dense(matrix);
+        kry_is_sparse(matrix) ? judge_sparse(matrix, &rows, &paired) : judge_dense(matrix);
     kry_release(matrix->context, &rows);
+    kry_release(matrix->context, &paired);
     if (status != KRYLITH_OK) {
         matrix->symmetry = KRY_SYMMETRY_UNKNOWN;
         kry_release(matrix->context, &matrix->mirrors);

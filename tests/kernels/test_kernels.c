@@ -151,6 +151,12 @@ static void numbers_of_rows(void **state)
     }
 }
 
+static void tall_with_many_entries(void **state)
+{
+    (void)state;
+    assert_int_equal(try_sparse((family){9001, 700, ragged, 70, 10, false}), 0);
+}
+
 static void lengths_of_rows(void **state)
 {
     const int lengths[] = {0,  1,  2,   4,   5,   8,    9,    31,   32,  33,
@@ -205,7 +211,7 @@ int main(int argc, char **argv)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(numbers_of_rows),   cmocka_unit_test(lengths_of_rows),
         cmocka_unit_test(widths_of_offsets), cmocka_unit_test(dense_shapes),
-        cmocka_unit_test(symmetric_tiles),
+        cmocka_unit_test(symmetric_tiles),   cmocka_unit_test(tall_with_many_entries),
     };
     if (argc > 2)
         every = strtol(argv[2], NULL, 10);

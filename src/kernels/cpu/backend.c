@@ -71,19 +71,32 @@ static krylith_operation leading_operation(const kry_work *work)
     const krylith_operation stored =
         desc->order == KRYLITH_ROW_MAJOR ? KRYLITH_FORWARD : KRYLITH_ADJOINT;
     const int32_t *length = work->frame.length;
+    if (kry_is_sparse(work->matrix))
+        return KRYLITH_FORWARD;
     if (work->layout[KRYLITH_ADJOINT] == KRYLITH_FORWARD)
         return stored;
     return length[stored] >= KRY_MIN(length[1 - stored], 4 * KRY_PART_ROWS) ? stored : 1 - stored;
 }
 
+/* A sparse matrix has parts where they are short beside its entries, yet enough for the threads.
+ * A^H u then needs no gathers from all over u. */
+static int count_parts(const kry_work *work, krylith_operation lead)
+{
+    enum { FEWEST_SPARSE_PARTS = 8 };
+    const int64_t most = KRY_MIN(entry_count(work) / (4 * (int64_t)KRY_CHUNK_COST), KRY_MAX_PARTS);
+    if (work->matrix->desc.format == KRYLITH_DENSE)
+        return (int)KRY_MAX(1, KRY_MIN(work->frame.length[lead] / KRY_PART_ROWS, most));
+    const int64_t parts = KRY_MIN(entry_count(work) / (3 * work->frame.ld[1]), most);
+    const bool tall = work->frame.length[0] / 2 >= work->frame.length[1];
+    if (!tall || parts < FEWEST_SPARSE_PARTS)
+        return 0;
+    return (int)KRY_MAX(1, parts / 2 / FEWEST_SPARSE_PARTS) * FEWEST_SPARSE_PARTS;
+}
+
 static krylith_status plan(kry_work *work)
 {
-    const krylith_matrix_desc *desc = &work->matrix->desc;
     const krylith_operation lead = leading_operation(work);
-    const int64_t worthwhile = KRY_MIN(work->frame.length[lead] / KRY_PART_ROWS,
-                                       desc->entries / (4 * (int64_t)KRY_CHUNK_COST));
-    const int parts =
-        desc->format == KRYLITH_DENSE ? (int)KRY_MAX(1, KRY_MIN(worthwhile, KRY_MAX_PARTS)) : 0;
+    const int parts = count_parts(work, lead);
     const int64_t length = work->frame.ld[1 - lead];
     const int64_t sums = (1 + step_cost(work) / KRY_CHUNK_COST) * KRY_MAX_SUMS;
 

@@ -17,11 +17,12 @@ typedef struct kry_team {
     double debt, rest, alone_until;
 } kry_team;
 
-/* A workspace's plan. Its scratch memory holds the chunks' sums, and then a dense matrix's parts.
+/* A workspace's plan. Its scratch memory holds the chunks' sums, and then the matrix's parts.
  *
  * Of a dense A and A^H, one leads: its product is formed row by row, in a chunk for each part. The
  * other product is the sum of those rows' shares, which each chunk leaves in its part. So rows that
- * are in the cache can serve both. A triangle's product is always such a sum. */
+ * are in the cache can serve both. A triangle's product is always such a sum, and a tall sparse A
+ * leads likewise in the iterations. */
 typedef struct kry_cpu_plan {
     kry_team team;
     krylith_operation lead;

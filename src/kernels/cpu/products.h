@@ -61,6 +61,20 @@ WIDE_REGISTERS static void sparse_rows(const kry_csr *csr, const operand *in, in
 #undef FETCH
 }
 
+/* Adds these rows' share of A^H x. */
+WIDE_REGISTERS static void sparse_share(const kry_csr *csr, const operand *in, int64_t first,
+                                        int count, wide *restrict t)
+{
+    const int64_t *offsets = csr->offsets.data;
+    const int32_t *indices = csr->indices.data;
+    const scalar *values = csr->entries.values.data;
+    for (int64_t row = first, k = offsets[first]; row < first + count; row++) {
+        const wide factor = in->x[row];
+        for (const int64_t end = offsets[row + 1]; k < end; k++)
+            t[indices[k]] += times(conjugate_if(true, values[k]), factor);
+    }
+}
+
 WIDE_REGISTERS static void given_rows(const kry_given *given, int64_t column, int64_t first,
                                       int count, wide *t)
 {

@@ -57,7 +57,8 @@ static wide *part_of(const kry_given *parts, int64_t column, int64_t part)
 static void clear_parts(const sweep *s, int64_t chunk)
 {
     for (int64_t column = 0; s->parts && column < s->work->frame.columns; column++)
-        memset(part_of(s->parts, column, chunk), 0, (size_t)s->dense.columns * sizeof(wide));
+        memset(part_of(s->parts, column, chunk), 0,
+               (size_t)(s->csr ? s->csr->columns : s->dense.columns) * sizeof(wide));
 }
 
 static void take_run(const sweep *s, int64_t chunk, int64_t column, int64_t first, int count,
@@ -80,7 +81,10 @@ static void take_run(const sweep *s, int64_t chunk, int64_t column, int64_t firs
     if (s->parts) {
         const kry_step_info next = kry_describe(s->work->pass[1 - s->info.operation]);
         const operand in = operand_of(frame, &next, column);
-        adjoint_share(&s->dense, &in, first, count, part_of(s->parts, column, chunk));
+        if (s->csr)
+            sparse_share(s->csr, &in, first, count, part_of(s->parts, column, chunk));
+        else
+            adjoint_share(&s->dense, &in, first, count, part_of(s->parts, column, chunk));
     }
 }
 
@@ -141,8 +145,9 @@ static uint64_t share_chunk(const void *job, int64_t chunk)
 static void run_chunks(const sweep *s, kry_chunk_fn *run)
 {
     kry_cpu_plan *plan = s->work->plan.data;
-    /* A dense chunk is large enough for a thread. */
-    kry_share(s->work->context, &plan->team, run, s, s->chunks, s->dense.rows > 0 ? 1 : 2);
+    /* A dense chunk, or one with a part, is large enough for a thread. */
+    kry_share(s->work->context, &plan->team, run, s, s->chunks,
+              s->dense.rows > 0 || s->parts ? 1 : 2);
 }
 
 static void run_sweep(const sweep *s)
@@ -239,8 +244,23 @@ static void step(kry_work *work, kry_step which, const kry_given *given)
     run_sweep(&s);
 }
 
-/* Least squares reads a full dense matrix once an iteration: its leading step leaves the parts of
- * the next step's product. */
+/* The sweep of the leading step, which leaves the parts of the next step's product. */
+static sweep leading_sweep(const kry_work *work, kry_step which)
+{
+    const kry_cpu_plan *plan = work->plan.data;
+    sweep s = plain_sweep(work, which, NULL);
+    if (kry_is_sparse(work->matrix)) {
+        s.csr = &work->matrix->csr[KRYLITH_FORWARD];
+        s.chunks = plan->parts.parts;
+        s.run = (int)KRY_MIN(RUN, 1 + CACHED_BYTES / 12 * s.rows / s.csr->entries.count);
+    } else {
+        s = dense_sweep(work, which, kry_step_matrix(work, which));
+    }
+    s.parts = &plan->parts;
+    return s;
+}
+
+/* Least squares reads a full dense matrix, or a tall sparse one, once an iteration. */
 static void iterate(kry_work *work, int64_t passes)
 {
     const kry_cpu_plan *plan = work->plan.data;
@@ -250,8 +270,8 @@ static void iterate(kry_work *work, int64_t passes)
         for (int half = 0; half < 2; half++) {
             const kry_step which = work->pass[half];
             if (once && half == (int)plan->lead && (half == 0 || pass < passes)) {
-                sweep s = dense_sweep(work, which, kry_step_matrix(work, which));
-                product = s.parts = &plan->parts;
+                const sweep s = leading_sweep(work, which);
+                product = s.parts;
                 run_sweep(&s);
             } else {
                 step(work, which, product);
