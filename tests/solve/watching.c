@@ -1,4 +1,6 @@
 /* The history, the progress callback, and the counts of launches and waits. */
+#include <stdlib.h>
+
 #include "support/support.h"
 
 enum { CAPACITY = 200, MOST_CALLS = 64, UNWRITTEN = -7 };
