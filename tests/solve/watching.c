@@ -1,6 +1,4 @@
 /* The history, the progress callback, and the counts of launches and waits. */
-#include <stdlib.h>
-
 #include "support/support.h"
 
 enum { CAPACITY = 200, MOST_CALLS = 64, UNWRITTEN = -7 };
@@ -220,9 +218,6 @@ static void the_host_does_not_wait_inside_an_iteration(void)
               (long long)cost.host_waits);
         /* A tenth on top allows for iterations that are queued behind the stop. */
         int launches = task.method == KRYLITH_MINRES ? 2 : 3;
-        /* A product in panels leaves parts, which a second kernel takes. */
-        const char *tuning = getenv("KRYLITH_TUNING");
-        launches += tuning && strstr(tuning, "panels=");
         if (!harness.vendor)
             CHECK(cost.kernel_launches <= launches * 660LL, "%lld launches in 600 iterations",
                   (long long)cost.kernel_launches);
