@@ -15,8 +15,8 @@ library_sources = files(
   'runtime/context.c', 'runtime/memory.c', 'runtime/names.c', 'runtime/structs.c',
   'runtime/tuning.c',
   'solvers/apply.c', 'solvers/cycle.c', 'solvers/least_squares.c', 'solvers/load.c',
-  'solvers/minres.c', 'solvers/options.c', 'solvers/results.c', 'solvers/solver.c',
-  'solvers/transfer.c', 'solvers/work.c',
+  'solvers/min_length.c', 'solvers/minres.c', 'solvers/options.c', 'solvers/results.c',
+  'solvers/solver.c', 'solvers/transfer.c', 'solvers/work.c',
 )
 
 fs = import('fs')

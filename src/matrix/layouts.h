@@ -50,7 +50,6 @@ typedef struct kry_csr {
 
 /* The GPU's sparse layout; kernels/cuda/slices.h describes it. */
 typedef struct kry_sliced {
-    int32_t rows;   /* of one panel */
     int32_t panels; /* blocks of columns, stored one below the other */
     int32_t slice_count;
     int32_t piece_count;
@@ -72,5 +71,11 @@ typedef struct kry_dense {
     int32_t conjugate;
     int32_t triangle; /* a krylith_triangle */
 } kry_dense;
+
+/* Whether each line of a triangle's storage ends at the diagonal; otherwise it begins there. */
+KRY_INLINE bool kry_ends_at_diagonal(const kry_dense *a)
+{
+    return (a->triangle == KRYLITH_LOWER) == (a->by_rows != 0);
+}
 
 #endif

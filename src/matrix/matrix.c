@@ -43,11 +43,11 @@ static krylith_status take_dense(krylith_matrix *matrix, const void *values, kry
         KRY_TRY(context->backend->copy(context, &copy));
     }
 
+    const kry_dense stored = kry_matrix_dense(matrix, KRYLITH_FORWARD);
     kry_largest_entry_args args = {.block = {(void *)desc->values, 1, 0, desc->type},
-                                   .ld = matrix->staging.data ? (int64_t)line : desc->ld};
+                                   .ld = by_rows ? stored.row_stride : stored.column_stride};
     if (desc->triangle != KRYLITH_FULL)
-        args.triangle =
-            (desc->triangle == KRYLITH_LOWER) == by_rows ? KRYLITH_LOWER : KRYLITH_UPPER;
+        args.triangle = kry_ends_at_diagonal(&stored) ? KRYLITH_LOWER : KRYLITH_UPPER;
     if (args.triangle != KRYLITH_FULL || args.ld != (int64_t)line)
         args.line = (int64_t)line;
     uint64_t bits;
@@ -83,7 +83,7 @@ static void drop_rows(krylith_matrix *matrix, krylith_operation operation)
 krylith_status kry_matrix_require(krylith_matrix *matrix, unsigned needs)
 {
     const krylith_matrix_desc *desc = &matrix->desc;
-    if (desc->format == KRYLITH_OPERATOR) {
+    if (kry_is_operator(matrix)) {
         KRY_REQUIRE(matrix->context, !(needs & KRY_NEED_ADJOINT) || desc->apply_adjoint,
                     "this needs the operator's adjoint, but apply_adjoint is NULL");
         return KRYLITH_OK;

@@ -37,6 +37,11 @@ static inline bool kry_is_sparse(const krylith_matrix *matrix)
     return matrix->desc.format <= KRYLITH_COO;
 }
 
+static inline bool kry_is_operator(const krylith_matrix *matrix)
+{
+    return matrix->desc.format == KRYLITH_OPERATOR;
+}
+
 static inline kry_indices kry_origins(const kry_values *values)
 {
     return (kry_indices){values->origins.data, values->wide_origins};

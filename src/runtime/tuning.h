@@ -12,7 +12,7 @@ typedef struct kry_tuning {
     int depth;  /* entries a lane in the sliced layout */
     int panels; /* blocks of columns in the sliced layout */
     int slices; /* slices a warp in the stepwise kernel */
-    int wide;   /* 1 forces the many-column product, and 2 forbids it */
+    int wide;   /* 1 interleaves several sparse columns, and 2 takes them one after another */
 } kry_tuning;
 
 /* Reads "key=value,...". NULL reads the environment's KRYLITH_TUNING. */

@@ -72,7 +72,7 @@ KRY_INLINE kry_halt kry_bidiagonal_test(kry_state *state, double norm, double x_
     const bool spent = normal <= tests->epsilon / 2 * norm * state->residual;
     const bool met =
         spent || state->residual <= tests->residual + tests->atol * size ||
-        (normal <= tests->normal_atol * norm * state->residual && normal <= tests->normal_goal);
+        (normal <= tests->atol * norm * state->residual && normal <= tests->normal_goal);
     state->settled |= spent && !tests->obey;
     if (!isfinite(x_squared))
         return KRY_HALT_NON_FINITE;

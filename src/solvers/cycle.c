@@ -102,8 +102,7 @@ krylith_status kry_start(kry_solve *solve)
 krylith_status kry_iterate(kry_solve *solve, krylith_status (*pass)(kry_solve *))
 {
     const kry_work *work = solve->work;
-    const bool callbacks =
-        work->frame.has_callback || work->matrix->desc.format == KRYLITH_OPERATOR;
+    const bool callbacks = work->frame.has_callback || kry_is_operator(work->matrix);
     solve->context->backend->mark("krylith iterations");
     const krylith_status status = run_to_halt(solve, callbacks ? pass : NULL);
     solve->context->backend->mark(NULL);

@@ -74,7 +74,7 @@ static void begin_column(kry_solve *solve, int64_t c)
     const bool first = column->cycles == 0;
     const double share = first ? 1 : 0.5;
     state->tests.residual = share * solve->options.btol * column->norms.b;
-    state->tests.atol = state->tests.normal_atol = share * solve->options.atol;
+    state->tests.atol = share * solve->options.atol;
     /* The plain |A^H r| lags behind the preconditioned one by an unknown factor, so each restart
      * allows more for that. */
     if (!first && solve->preconditioned)

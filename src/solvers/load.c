@@ -35,11 +35,6 @@ static double largest(const kry_state *state, int slot)
     return kry_magnitude(state->largest[slot]);
 }
 
-static bool is_operator(const kry_solve *solve)
-{
-    return solve->work->matrix->desc.format == KRYLITH_OPERATOR;
-}
-
 static const void *offset_diagonal(const kry_solve *solve)
 {
     const krylith_options *o = &solve->options;
@@ -59,7 +54,7 @@ static void arrange(kry_solve *solve)
     frame->history_capacity = o->history_capacity;
 
     /* A product done elsewhere needs z in one place, while q alternates between two. */
-    const bool elsewhere = is_operator(solve) || work->product_elsewhere;
+    const bool elsewhere = kry_is_operator(solve->work->matrix) || work->product_elsewhere;
     frame->z = solve->preconditioned || (minres && elsewhere) ? KRY_Z : minres ? KRY_Q : KRY_V;
     if (!offset_diagonal(solve))
         frame->vector[KRY_DIAGONAL] = NULL;
@@ -118,7 +113,7 @@ static krylith_status import_problem(kry_solve *solve, bool *indefinite)
         KRY_TRY(kry_precondition(solve, false, KRY_SCALING, KRY_Z));
         KRY_TRY(kry_map_columns(work, KRY_MAP_largest_entry, &args, KRY_Z, KRY_IO_SCALING));
     }
-    if (is_operator(solve)) {
+    if (kry_is_operator(solve->work->matrix)) {
         kry_largest_entry_args args = {0};
         KRY_TRY(kry_fill_with_probe(work, KRY_V, 0));
         KRY_TRY(kry_call_operator(work, KRYLITH_FORWARD, KRY_V, &args.block));
@@ -136,8 +131,8 @@ static void choose_units(kry_solve *solve, int64_t c)
     const double *each = o->damp_per_column ? o->damp_per_column : o->shift_per_column;
     const double offset = each ? each[c] : o->damp + o->shift;
     const double offset_size = fmax(fabs(offset), largest(state, KRY_IO_DIAGONAL));
-    const double a =
-        is_operator(solve) ? largest(state, KRY_IO_OPERATOR) : solve->work->matrix->largest;
+    const double a = kry_is_operator(solve->work->matrix) ? largest(state, KRY_IO_OPERATOR)
+                                                          : solve->work->matrix->largest;
     const double b = largest(state, KRY_IO_B);
     const double x0 = largest(state, KRY_IO_X0);
     const double m = largest(state, KRY_IO_SCALING);
@@ -168,7 +163,8 @@ static void choose_units(kry_solve *solve, int64_t c)
     state->weights.gain = ldexp(1, -ea);
     state->weights.offset = ldexp(offset, -ea);
     state->z_gain = solve->work->frame.has_callback ? ldexp(1, -column->m_exponent) : 1;
-    state->tests.norm_floor = ldexp(fmax(is_operator(solve) ? 0 : a, offset_size), -ea);
+    state->tests.norm_floor =
+        ldexp(fmax(kry_is_operator(solve->work->matrix) ? 0 : a, offset_size), -ea);
 }
 
 static void set_tests(const kry_solve *solve, kry_state *state)
@@ -228,7 +224,7 @@ krylith_status kry_load(kry_solve *solve)
         KRY_TRY(kry_scale(work, KRY_DIAGONAL, KRY_IO_DIAGONAL));
     if (solve->options.preconditioner == KRYLITH_PRECONDITIONER_DIAGONAL)
         KRY_TRY(kry_scale(work, KRY_SCALING, KRY_IO_SCALING));
-    return is_operator(solve) ? size_operator(solve) : KRYLITH_OK;
+    return kry_is_operator(solve->work->matrix) ? size_operator(solve) : KRYLITH_OK;
 }
 
 krylith_status kry_reload_b(kry_solve *solve)

@@ -120,9 +120,7 @@ static krylith_status check_preconditioner(const kry_solve *solve)
     KRY_REQUIRE(context, (unsigned)kind <= KRYLITH_PRECONDITIONER_CALLBACK,
                 "preconditioner is %d, which is no krylith_preconditioner", (int)kind);
     KRY_REQUIRE(
-        context,
-        kind != KRYLITH_PRECONDITIONER_JACOBI ||
-            solve->work->matrix->desc.format != KRYLITH_OPERATOR,
+        context, kind != KRYLITH_PRECONDITIONER_JACOBI || !kry_is_operator(solve->work->matrix),
         "the Jacobi preconditioner needs a stored matrix: for an operator, give a diagonal");
     KRY_REQUIRE(context, kind == KRYLITH_PRECONDITIONER_DIAGONAL || !o->preconditioner_diagonal,
                 "preconditioner_diagonal is given, but preconditioner is not "

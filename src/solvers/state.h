@@ -44,8 +44,7 @@ typedef struct kry_weights {
 
 typedef struct kry_tests {
     double residual;    /* the part of the residual tolerance that does not grow with x */
-    double atol;        /* of |A| |x| in the residual test */
-    double normal_atol; /* of |A| |r| in the normal-equations test */
+    double atol;        /* of |A| |x| in the residual test, and of |A| |r| in the other */
     double normal_gain; /* if positive, |A^H r| must also fall by this factor in the cycle */
     double normal_goal; /* which takes it to this */
     double conlim;

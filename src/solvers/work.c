@@ -76,7 +76,7 @@ krylith_status kry_work_open(kry_work *work, krylith_matrix *matrix, krylith_met
     KRY_TRY(kry_allocate_host(context, &work->host_states, capacity + 1, sizeof(kry_state)));
     work->states = work->host_states.data;
     work->frame.states = work->device_states.data;
-    if (desc->format == KRYLITH_OPERATOR)
+    if (kry_is_operator(matrix))
         KRY_TRY(kry_require_product(work));
     return context->backend->plan(work);
 }
@@ -194,17 +194,21 @@ krylith_status kry_do_given(kry_work *work, kry_step step, const kry_block *prod
     return work->context->backend->step(work, step, &given);
 }
 
+int kry_common_source(const kry_work *work, kry_step step)
+{
+    const int source = kry_describe(step).source;
+    return source == KRY_Z ? work->frame.z : source;
+}
+
 krylith_status kry_do(kry_work *work, kry_step step)
 {
     const kry_step_info info = kry_describe(step);
-    const bool stored = work->matrix->desc.format != KRYLITH_OPERATOR;
-    if (stored && info.term != KRY_TERM_NONE)
+    if (!kry_is_operator(work->matrix))
         return work->context->backend->step(work, step, NULL);
-    if (info.term != KRY_TERM_PRODUCT && info.term != KRY_TERM_PRECISE)
+    if (!kry_is_product(info.term))
         return kry_do_given(work, step, NULL);
     kry_block product;
-    KRY_TRY(kry_call_operator(work, info.operation,
-                              info.source == KRY_Z ? work->frame.z : info.source, &product));
+    KRY_TRY(kry_call_operator(work, info.operation, kry_common_source(work, step), &product));
     return kry_do_given(work, step, &product);
 }
 

@@ -50,6 +50,9 @@ krylith_status kry_call(kry_work *work, const char *name, krylith_apply_fn apply
 /* An operator's product with a vector, which `product` then describes. */
 krylith_status kry_call_operator(kry_work *work, krylith_operation operation, int from,
                                  kry_block *product);
+/* The place of a step's x where an operator or a library does the product, and all columns must
+ * therefore have it in one vector. */
+int kry_common_source(const kry_work *work, kry_step step);
 /* One step, with the matrix's product or the operator's. */
 krylith_status kry_do(kry_work *work, kry_step step);
 /* One step whose product is in a block; NULL means that it is zero. */

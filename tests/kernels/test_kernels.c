@@ -103,9 +103,10 @@ static int try_family(const family *f, const char *const *tunings, krylith_order
 static int try_sparse(family f)
 {
     static const char *const tunings[] = {"path=stepwise",
-                                          "path=stepwise,depth=1,slices=3",
+                                          "path=stepwise,depth=1,slices=3,wide=2",
                                           "path=stepwise,depth=64,panels=3",
                                           "path=stepwise,depth=2,wide=1",
+                                          "path=stepwise,depth=5,wide=1,panels=2",
                                           "path=resident,team=1,depth=50",
                                           "path=resident,team=3,depth=1",
                                           "path=resident,team=11,depth=3",

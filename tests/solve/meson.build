@@ -45,6 +45,7 @@ gpu_runs = {
   'stepwise': 'path=stepwise',
   'stepwise-shallow': 'path=stepwise,depth=1,wide=1',
   'stepwise-panels': 'path=stepwise,depth=3,panels=3,slices=2,wide=2',
+  'stepwise-wide-panels': 'path=stepwise,depth=8,panels=2,wide=1',
   'resident-block': 'path=resident,team=1,depth=32',
   'resident-cluster': 'path=resident,team=4,depth=2',
   'resident-grid': 'path=resident,team=24',

@@ -173,9 +173,9 @@ static void progress_can_stop_the_solve(struct task task)
 }
 
 /* It never converges, and its estimates never underflow. */
-static struct task endless_task(krylith_method method, int64_t iterations)
+static struct task endless_task(krylith_method method, int64_t iterations, int columns)
 {
-    struct task task = task_new(method, generate_laplacian(KRYLITH_DOUBLE, 2000, 1, 1e-7), 1);
+    struct task task = task_new(method, generate_laplacian(KRYLITH_DOUBLE, 2000, 1, 1e-7), columns);
     task.options.fixed_iterations = iterations;
     note_task(&task, "fixed iterations");
     return task;
@@ -183,7 +183,7 @@ static struct task endless_task(krylith_method method, int64_t iterations)
 
 static void a_long_solve_can_be_interrupted_without_an_interval(void)
 {
-    struct task task = endless_task(KRYLITH_LSMR, 2000000);
+    struct task task = endless_task(KRYLITH_LSMR, 2000000, 1);
     with_observer(&task, 0)->stop_at_call = 1;
     struct outcome outcome = solve(&task);
     verify(&task, outcome);
@@ -207,8 +207,8 @@ static krylith_result extra_cost(krylith_solver *solver, struct task task)
 
 static void the_host_does_not_wait_inside_an_iteration(void)
 {
-    for (int k = 0; k < 2 * COUNT(METHODS); k++) {
-        struct task task = endless_task(METHODS[k / 2], 300);
+    for (int k = 0; k < 4 * COUNT(METHODS); k++) {
+        struct task task = endless_task(METHODS[k / 4], 300, k % 4 < 2 ? 1 : 3);
         if (k % 2) {
             with_history(&task, 1000);
             task.options.preconditioner = KRYLITH_PRECONDITIONER_JACOBI;

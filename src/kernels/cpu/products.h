@@ -133,12 +133,6 @@ static void adjoint_share(const kry_dense *a, const operand *in, int64_t first, 
     (a->by_rows ? add_lines : dot_lines)(&rows, in->x + first, t);
 }
 
-/* Whether each line of a triangle's storage ends at the diagonal; otherwise it begins there. */
-static bool ends_at_diagonal(const kry_dense *a)
-{
-    return (a->triangle == KRYLITH_LOWER) == (a->by_rows != 0);
-}
-
 /* Adds the share of some lines of a triangle, each both a row and a column, to all of t = A x. */
 static void triangle_share(const kry_dense *a, const operand *in, int64_t first, int64_t count,
                            wide *t)
@@ -147,11 +141,11 @@ static void triangle_share(const kry_dense *a, const operand *in, int64_t first,
     const int64_t stride = a->by_rows ? a->row_stride : a->column_stride;
     for (int64_t low = first; low < first + count; low += GROUP) {
         const int64_t high = KRY_MIN(low + GROUP, first + count);
-        const int64_t from = ends_at_diagonal(a) ? 0 : high;
+        const int64_t from = kry_ends_at_diagonal(a) ? 0 : high;
         const lines beside = {.corner = (const scalar *)a->values + low * stride + from,
                               .stride = stride,
                               .count = high - low,
-                              .length = ends_at_diagonal(a) ? low : a->rows - high,
+                              .length = kry_ends_at_diagonal(a) ? low : a->rows - high,
                               .ahead = distance_ahead(a, GROUP * stride),
                               .conjugate = !a->by_rows,
                               .widened = is_widened(in->term)};

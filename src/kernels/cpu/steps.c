@@ -25,7 +25,8 @@ static int64_t chunk_start(const sweep *s, int64_t chunk)
 {
     if (s->parts && s->dense.triangle != KRYLITH_FULL) {
         const double share = (double)chunk / (double)s->chunks;
-        return llround(s->rows * (ends_at_diagonal(&s->dense) ? sqrt(share) : 1 - sqrt(1 - share)));
+        return llround(s->rows *
+                       (kry_ends_at_diagonal(&s->dense) ? sqrt(share) : 1 - sqrt(1 - share)));
     }
     if (!s->csr || chunk == s->chunks)
         return s->rows * chunk / s->chunks;

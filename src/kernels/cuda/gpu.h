@@ -62,16 +62,17 @@ krylith_status kry_cuda_unpack(krylith_context *context, const kry_sliced *slice
 typedef struct kry_shape {
     int blocks, share, lanes, parts, team;
     bool deep;
+    bool apart; /* the columns go one after another */
 } kry_shape;
 
 typedef struct kry_plan {
     kry_kernels kernels;
-    bool clusters;                 /* the kernels can use them, and can overlap */
-    int long_row_teams[2];         /* by operation: how many clusters of the one-pass kernel fit */
-    double *sums, *pieces, *teams; /* mailboxes */
-    void *parts, *interleaved;
+    bool clusters;         /* the kernels can use them, and can overlap */
+    int long_row_teams[2]; /* by operation: how many clusters of the one-pass kernel fit */
+    double *sums, *pieces, *panels, *teams; /* mailboxes */
+    void *parts, *interleaved[2];
     int one_pass; /* the step of the pass whose kernel also does the next product, or -1 */
-    bool primed;  /* that product, for the next pass, is in `parts` */
+    bool primed;  /* the last pass left the next one that product, or its interleaved x */
     struct kry_vendor_plan *vendor;
 } kry_plan;
 
@@ -88,10 +89,12 @@ kry_slices kry_slices_of(const kry_work *work, krylith_operation operation);
 kry_dense kry_dense_of(const kry_work *work, krylith_operation operation);
 kry_shape kry_vector_shape(const kry_work *work, kry_step step, int parts);
 kry_shape kry_sparse_shape(const kry_work *work, kry_step step);
+kry_shape kry_many_columns_shape(const kry_work *work, kry_step step);
 kry_shape kry_dense_shape(const kry_work *work, krylith_operation operation);
 /* These two have no blocks if their kernel does not suit the matrix. */
 kry_shape kry_symmetric_shape(const kry_work *work);
 kry_shape kry_one_pass_shape(const kry_work *work, krylith_operation operation);
+int64_t kry_column_groups(const kry_work *work, int64_t columns);
 bool kry_uses_many_columns(const kry_work *work, int64_t columns);
 bool kry_uses_vendor(const kry_work *work, int64_t columns);
 

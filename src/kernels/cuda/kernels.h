@@ -22,28 +22,31 @@ enum {
     KRY_PACK_GROUP = 128         /* rows that are cut into slices together */
 };
 
+#define KRY_COLUMN_GROUP(type) (KRY_LINE_BYTES / KRY_SIZE_OF(type))
 #define KRY_SYMMETRIC_TILE(type) ((type) == KRYLITH_COMPLEX_DOUBLE ? 128 : 256)
 #define KRY_RESIDENT_BLOCK(type) ((type) == KRYLITH_COMPLEX_DOUBLE ? 512 : 1024)
 #define KRY_VECTOR_BATCH(type)                                                                     \
     ((type) == KRYLITH_FLOAT ? 4 : (type) == KRYLITH_COMPLEX_DOUBLE ? 1 : 2)
 
-/* One step, or one product, on every running column. Block b works on column b % columns, so that
- * the columns meet each part of the matrix together. In a kernel that ends a step, one more block
+/* One step, or one product, on every running column. In a kernel that ends a step, one more block
  * for each column collects the sums and runs the recurrence. */
 typedef struct kry_launch {
     kry_frame frame;
     kry_step step;
+    kry_step next;     /* on many columns: the step whose x this one interleaves, if it has one */
     int32_t blocks;    /* for each column */
+    int32_t together;  /* columns that take turns by block: all, or one to a layer of the grid */
     int32_t share;     /* slices a warp, or batches of rows a thread */
     int32_t lanes;     /* threads of a block that share a row */
     int32_t backwards; /* begin where the kernel before ended, whose last rows are still in L2 */
     int32_t team;      /* blocks that share a row: a cluster, which counts as one block */
     kry_slices sparse;
     kry_dense dense;
-    kry_given parts; /* a product, on its way from one kernel to the next */
-    void *interleaved;
-    double *sums;   /* the mailbox of the blocks' sums */
-    double *pieces; /* the mailbox of long rows' pieces */
+    kry_given parts;      /* a product, on its way from one kernel to the next */
+    void *interleaved[2]; /* by side */
+    double *sums;         /* the mailbox of the blocks' sums */
+    double *pieces;       /* the mailbox of long rows' pieces */
+    double *panels;       /* the mailbox of the panels' sums */
 } kry_launch;
 
 /* Which rows of a vector a block keeps in shared memory, if they fit. */
@@ -71,11 +74,11 @@ typedef struct kry_kernels {
     /* By step; a step without a kernel of its own takes the one at KRY_STEP_COUNT. */
     const void *sparse[KRY_STEP_COUNT + 1];
     const void *vector[KRY_STEP_COUNT + 1];
+    const void *panels[KRY_STEP_COUNT + 1];
+    const void *many_columns[KRY_STEP_COUNT + 1];
     const void *deep[KRY_STEP_COUNT]; /* where there is one, better for deep slices */
-    /* Products that leave parts: [0] in the vectors' precision, and [1] of any term. */
-    const void *panels[2];
-    const void *dense[2];
-    const void *symmetric, *interleave, *many_columns;
+    const void *dense[2]; /* leaves parts: [0] in the vectors' precision, and [1] of any term */
+    const void *symmetric, *interleave;
     const void *one_pass[2][3]; /* by operation, and by the length of a row */
     const void *resident[2][2]; /* by whether the method is MINRES, and the matrix dense */
 } kry_kernels;

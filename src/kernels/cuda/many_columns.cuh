@@ -1,126 +1,174 @@
-// A sparse product with many columns, for matrices whose entries outweigh their vectors. The
-// columns are interleaved in groups, so that an entry finds all its factors in one cache line.
+// Steps on many columns, for sparse matrices whose entries outweigh their vectors.
+//
+// A block has some rows of one group of columns, which pass through shared memory. It forms their
+// product, a few lanes take them for each column, and the block then interleaves the x that
+// they give the next product. One more block for each column collects its sums.
 #pragma once
 
-#include "kernels/cuda/sparse.cuh"
+#include "kernels/cuda/interleaved.cuh"
 
 namespace krylith::KRY_NAMESPACE
 {
 
-constexpr int GROUP = KRY_LINE_BYTES / sizeof(scalar); // columns
-constexpr int READERS = KRY_LINE_BYTES / 16;           // lanes that read one line
+constexpr int TAKERS = KRY_BLOCK / GROUP; // lanes that take one column
 
-struct alignas(16) factors {
-    scalar of[GROUP / READERS];
+struct group_memory {
+    factors lines[KRY_BLOCK][READERS + 1]; // one to a thread, padded to spread over the banks
+    kry_weights weights[GROUP];
+    uint8_t owner[KRY_BLOCK]; // the thread whose line holds each row
 };
 
-struct cache_line {
-    complex<double> part[READERS];
-};
+template <kry_step STEP>
+struct group_block {
+    static constexpr bool PRODUCT = STEP == ANY_STEP || TERM[STEP] != KRY_TERM_NONE;
+    const kry_launch &a;
+    group_memory &shared;
+    kry_step step;
+    int number, group;
+    unsigned running; // a bit for each column of the group
+    int first_row, rows;
 
-KRY_INLINE int group_count(const kry_launch &a)
-{
-    return KRY_CEIL_DIV(a.frame.columns, GROUP);
-}
+    KRY_MEMBER group_block(const kry_launch &a, group_memory &shared)
+        : a(a), shared(shared), step(STEP == ANY_STEP ? a.step : STEP),
+          number(blockIdx.x % a.blocks), group(blockIdx.x / a.blocks)
+    {
+        const int own = group * GROUP + lane_number();
+        running = __ballot_sync(ALL_LANES, lane_number() < GROUP && own < a.frame.columns &&
+                                               a.frame.states[own].halt == KRY_RUNNING);
+    }
 
-// The lines of a group. The last is zero, for the lanes without an entry.
-KRY_INLINE int64_t source_length(const kry_launch &a)
-{
-    return int64_t(a.frame.length[1 - kry_describe(a.step).operation]) + 1;
-}
+    KRY_MEMBER scalar *line_of(int thread) const
+    {
+        return reinterpret_cast<scalar *>(shared.lines[thread]);
+    }
 
-KRY_KERNEL(interleave_columns, KRY_BLOCK, 1, kry_launch)
-{
-    const int group = blockIdx.x % group_count(a);
-    const int column = group * GROUP + threadIdx.x % GROUP;
-    const int64_t length = source_length(a);
-    const scalar *x = nullptr;
-    if (column < a.frame.columns && a.frame.states[column].halt == KRY_RUNNING)
-        x = terms<true>(&a.frame, &a.frame.states[column].weights, a.step, column).x;
-    scalar *to = static_cast<scalar *>(a.interleaved) + group * length * GROUP;
-    for (int64_t k = int64_t(blockIdx.x / group_count(a)) * KRY_BLOCK + threadIdx.x;
-         k < length * GROUP; k += int64_t(a.blocks) * KRY_BLOCK)
-        to[k] = x && k / GROUP < length - 1 ? x[k / GROUP] : scalar{};
-}
+    KRY_MEMBER scalar &entry(int row, int c) const
+    {
+        return line_of(PRODUCT ? shared.owner[row] : row)[c];
+    }
 
-// A lane's entry of one step.
-struct placed_entry {
-    scalar value;
-    int base, offset;
-};
-
-KRY_INLINE placed_entry fetch_entry(cursor<from::global_once> &entries, const scalar *values,
-                                    int step)
-{
-    const int at = entries.advance(step);
-    return {load<from::global_once>(values + at), entries.base(step), entries.offset(at)};
-}
-
-// Each run of READERS lanes takes its lanes' entries in turn: sums[k] is for the k-th of them, and
-// for the columns that this lane reads.
-KRY_INLINE void multiply_lines(const kry_slices &layout, const kry_slice &slice,
-                               const factors *group, int zero_line, factors (&sums)[READERS])
-{
-    const auto *lines =
-        opaque(reinterpret_cast<const cache_line *>(group + lane_number() % READERS));
-    cursor<from::global_once> entries(slice, layout.words);
-    const scalar *values = opaque(static_cast<const scalar *>(layout.values) + slice.value);
-    const int first = lane_number() / READERS * READERS;
-    placed_entry next = fetch_entry(entries, values, 0);
-    for (int step = 0; step < entries.depth; step++) {
-        const int column = entries.column(step, next.base, next.offset, zero_line);
-        const scalar entry = entries.has(step) ? next.value : scalar{};
-        next = fetch_entry(entries, values, step + 1);
-        factors x[READERS];
+    // Says whether this lane is left with a row for the step.
+    KRY_MEMBER bool multiply(const kry_slice &slice) const
+    {
+        factors sums[READERS] = {};
+        multiply_lines(a.sparse, slice, interleaved(a, step, group), sums);
 #pragma unroll
-        for (int k = 0; k < READERS; k++) {
-            const int line = from_lane(column, first + k);
-            const complex<double> bits = load<from::global>(lines[line].part);
-            memcpy(&x[k], &bits, sizeof bits);
+        for (int k = 0; k < READERS; k++)
+            shared.lines[threadIdx.x / READERS * READERS + k][threadIdx.x % READERS] = sums[k];
+        __syncwarp();
+
+        scalar *line = line_of(threadIdx.x);
+        const unsigned heads = heads_of(slice);
+        const int row = row_of(slice, heads);
+        const bool last = slice.panel == a.sparse.last_panel;
+        for (unsigned left = running; left != 0; left &= left - 1) {
+            const int c = __ffs(left) - 1;
+            const int column = group * GROUP + c;
+            const piece_slots pieces(a.pieces, a.sparse.piece_count, column);
+            line[c] = add_lanes(slice, heads, pieces, line[c]);
+            if (ends_row(slice, heads) && !last)
+                panel_slots(a, step, column).post(slice.panel, row, widen(line[c]));
         }
-        __syncwarp(); // as in add_steps
-#pragma unroll
-        for (int k = 0; k < READERS; k++) {
-            const scalar value = from_lane(entry, first + k);
-#pragma unroll
-            for (int c = 0; c < GROUP / READERS; c++)
-                sums[k].of[c] = sums[k].of[c] + value * x[k].of[c];
+        if (ends_row(slice, heads) && last)
+            shared.owner[row - first_row] = threadIdx.x;
+        return ends_row(slice, heads) && last;
+    }
+
+    // A barrier too, so that every warp has seen which columns run before any of them can end.
+    KRY_MEMBER void find_rows()
+    {
+        if constexpr (PRODUCT) {
+            const int64_t first = int64_t(number) * KRY_BLOCK_WARPS;
+            const kry_slice &leading = a.sparse.slices[KRY_MIN(first, a.sparse.count)];
+            first_row = leading.panel == a.sparse.last_panel ? leading.row : 0;
+            rows = __syncthreads_count(first + warp_number() < a.sparse.count &&
+                                       multiply(a.sparse.slices[first + warp_number()]));
+        } else {
+            first_row = number * KRY_BLOCK;
+            rows = __syncthreads_count(first_row + threadIdx.x < a.frame.length[0]);
         }
     }
-}
 
-KRY_KERNEL(sparse_product_of_many_columns, KRY_BLOCK, 2, kry_launch)
-{
-    __shared__ factors turned[KRY_BLOCK_WARPS][KRY_WARP][READERS + 1];
-    const int group = blockIdx.x % group_count(a);
-    const int64_t s = int64_t(blockIdx.x / group_count(a)) * KRY_BLOCK_WARPS + warp_number();
-    const int own = group * GROUP + lane_number();
-    unsigned running = __ballot_sync(ALL_LANES, lane_number() < GROUP && own < a.frame.columns &&
-                                                    a.frame.states[own].halt == KRY_RUNNING);
-    if (s >= a.sparse.count || running == 0)
-        return;
-
-    const kry_slice &slice = a.sparse.slices[s];
-    factors sums[READERS] = {};
-    multiply_lines(a.sparse, slice,
-                   static_cast<const factors *>(a.interleaved) + group * source_length(a) * READERS,
-                   int(source_length(a) - 1), sums);
+    // Leaves the entries of the next x in the place of the product's.
+    KRY_MEMBER void take_rows(step_taker<STEP> &taker, int c, int member, bool has_next) const
+    {
+        constexpr int BATCH = 2 * KRY_VECTOR_BATCH(KRY_TYPE);
+        const panel_slots panels(a, step, taker.column);
+        const scalar *next =
+            next_source(&a.frame, taker.weights, a.next) + taker.offset + first_row;
+        for (int first = member; first < rows; first += BATCH * TAKERS) {
+            const auto each_row = [&](auto function) {
 #pragma unroll
-    for (int k = 0; k < READERS; k++)
-        turned[warp_number()][lane_number() / READERS * READERS + k][lane_number() % READERS] =
-            sums[k];
-    __syncwarp();
+                for (int k = 0; k < BATCH; k++)
+                    if (first + k * TAKERS < rows)
+                        function(k, first + k * TAKERS);
+            };
+            operands in[BATCH];
+            scalar x[BATCH];
+            each_row([&](int k, int row) { taker.load(first_row + row, in[k]); });
+            each_row([&](int k, int row) {
+                x[k] = PRODUCT ? panels.complete(first_row + row, entry(row, c)) : scalar{};
+            });
+            each_row([&](int k, int row) { taker.take(first_row + row, x[k], in[k]); });
+            if (has_next) {
+                each_row([&](int k, int row) { x[k] = next[row]; });
+                each_row([&](int k, int row) { entry(row, c) = x[k]; });
+            }
+        }
+    }
 
-    const scalar *mine = reinterpret_cast<const scalar *>(turned[warp_number()][lane_number()]);
-    const unsigned heads = heads_of(slice);
-    for (; running != 0; running &= running - 1) {
-        const int c = __ffs(running) - 1;
+    KRY_MEMBER void run()
+    {
+        const bool has_next = kry_describe(a.next).term != KRY_TERM_NONE;
+        const int c = threadIdx.x / TAKERS;
+        const int member = threadIdx.x % TAKERS;
         const int column = group * GROUP + c;
-        const scalar sum =
-            add_lanes(slice, heads, piece_slots(a.pieces, a.sparse.piece_count, column), mine[c]);
-        if (ends_row(slice, heads))
-            part_taker(a.parts, column, slice.panel).take(row_of(slice, heads), sum, {});
+        if (running == 0)
+            return;
+        if (running >> c & 1)
+            for (int k = member; k < sizeof(kry_weights) / sizeof(uint64_t); k += TAKERS)
+                reinterpret_cast<uint64_t *>(shared.weights + c)[k] =
+                    reinterpret_cast<const uint64_t *>(&a.frame.states[column].weights)[k];
+        find_rows();
+        step_taker<STEP> taker(&a.frame, shared.weights + c, step, column);
+        if (running >> c & 1) {
+            take_rows(taker, c, member, has_next);
+            taker.share_tail(number, a.blocks, member, TAKERS);
+        }
+#pragma unroll
+        for (int k = 0; k < KRY_MAX_SUMS; k++) {
+            if (k >= kry_describe(step).sums)
+                break;
+            const double sum = warp_sum(taker.sums[k], 1, TAKERS);
+            if (member == 0 && running >> c & 1)
+                post(sum_slots(a, column, k) + number, sum);
+        }
+        if (!has_next)
+            return;
+        __syncthreads();
+        scalar *to = interleaved(a, a.next, group).entries + int64_t(first_row) * GROUP;
+        for (int k = threadIdx.x; k < rows * GROUP; k += KRY_BLOCK)
+            if (running >> k % GROUP & 1)
+                to[k] = entry(k / GROUP, k % GROUP);
     }
+};
+
+template <kry_step STEP>
+KRY_INLINE void many_columns_step(const kry_launch &a)
+{
+    __shared__ group_memory rows;
+    __shared__ stepwise::memory shared;
+    const int64_t column = blockIdx.x - int64_t(a.blocks) * group_count(a);
+    if (column < 0) {
+        follow_previous_kernel();
+        group_block<STEP>(a, rows).run();
+        return;
+    }
+    stepwise collector(a, shared, a.blocks, int(column));
+    if (!collector.begin())
+        return;
+    step_taker<STEP> taker(&a.frame, collector.weights(), a.step, column);
+    collector.end(taker);
 }
 
 } // namespace krylith::KRY_NAMESPACE

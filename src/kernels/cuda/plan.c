@@ -37,7 +37,8 @@ kry_slices kry_slices_of(const kry_work *work, krylith_operation operation)
 {
     const kry_sliced *sliced = sliced_of(work, operation);
     return (kry_slices){sliced->slices.data, sliced->words.data,  sliced->entries.values.data,
-                        sliced->order.data,  sliced->slice_count, sliced->piece_count};
+                        sliced->order.data,  sliced->slice_count, sliced->piece_count,
+                        sliced->panels - 1};
 }
 
 kry_dense kry_dense_of(const kry_work *work, krylith_operation operation)
@@ -65,16 +66,40 @@ kry_shape kry_vector_shape(const kry_work *work, kry_step step, int parts)
     return shape;
 }
 
+/* Columns that meet each part of the matrix together read it once. That does not pay if they read
+ * their x at random, and would push each other's out of L2. */
+static bool go_apart(const kry_work *work, krylith_operation operation)
+{
+    const kry_sliced *sliced = sliced_of(work, operation);
+    const double x_bytes = (double)(work->frame.ld[1 - operation] * KRY_SIZE_OF(work->type));
+    return work->frame.columns <= UINT16_MAX &&
+           (work->context->tuning.wide == 2 ||
+            ((double)sliced->scattered >= 0.3 * (double)sliced->entries.count &&
+             x_bytes * work->frame.columns > 0.4 * work->context->gpu->l2_bytes * sliced->panels));
+}
+
 kry_shape kry_sparse_shape(const kry_work *work, kry_step step)
 {
     const kry_sliced *sliced = sliced_of(work, kry_describe(step).operation);
     const int64_t count = sliced->slice_count;
-    kry_shape shape = {.share = KRY_MAX(sliced->share, 1), .parts = sliced->panels};
+    kry_shape shape = {.share = KRY_MAX(sliced->share, 1),
+                       .apart = go_apart(work, kry_describe(step).operation)};
     shape.deep =
         sliced->entries.count >= DEEP_SLICE * count || work->context->tuning.depth > KRY_WARP;
     shape.blocks =
         with_tail(work, step, KRY_CEIL_DIV(count, (int64_t)shape.share * KRY_BLOCK_WARPS));
     return shape;
+}
+
+/* Here a block has a slice to each warp, or without a product a row to each thread. */
+kry_shape kry_many_columns_shape(const kry_work *work, kry_step step)
+{
+    const kry_step_info info = kry_describe(step);
+    const int64_t slices = sliced_of(work, info.operation)->slice_count;
+    const int64_t rows = work->frame.length[info.operation];
+    const int64_t blocks = info.term == KRY_TERM_NONE ? KRY_CEIL_DIV(rows, KRY_BLOCK)
+                                                      : KRY_CEIL_DIV(slices, KRY_BLOCK_WARPS);
+    return (kry_shape){.blocks = with_tail(work, step, blocks)};
 }
 
 /* Here `share` is the columns of a part. */
@@ -170,9 +195,9 @@ kry_shape kry_one_pass_shape(const kry_work *work, krylith_operation operation)
     return shape;
 }
 
-static int64_t group_of_columns(const kry_work *work)
+int64_t kry_column_groups(const kry_work *work, int64_t columns)
 {
-    return KRY_LINE_BYTES / KRY_SIZE_OF(work->type);
+    return KRY_CEIL_DIV(columns, KRY_COLUMN_GROUP(work->type));
 }
 
 bool kry_uses_many_columns(const kry_work *work, int64_t columns)
@@ -183,7 +208,7 @@ bool kry_uses_many_columns(const kry_work *work, int64_t columns)
         return false;
     const int64_t entries =
         KRY_MAX(sliced_of(work, 0)->entries.count, sliced_of(work, 1)->entries.count);
-    return forced == 1 || (2 * columns >= group_of_columns(work) &&
+    return forced == 1 || (2 * columns >= KRY_COLUMN_GROUP(work->type) &&
                            entries >= 8 * ((int64_t)frame->length[0] + frame->length[1]));
 }
 
@@ -191,7 +216,7 @@ bool kry_uses_vendor(const kry_work *work, int64_t columns)
 {
     const krylith_matrix_desc *desc = &work->matrix->desc;
     const bool dense = desc->format == KRYLITH_DENSE;
-    if (desc->format == KRYLITH_OPERATOR || desc->entries == 0 ||
+    if (kry_is_operator(work->matrix) || desc->entries == 0 ||
         (dense && desc->triangle != KRYLITH_FULL))
         return false;
     return work->context->options.kernels == KRYLITH_KERNELS_VENDOR ||
@@ -200,7 +225,7 @@ bool kry_uses_vendor(const kry_work *work, int64_t columns)
 
 /* The most that any step needs for one column. */
 typedef struct demand {
-    int64_t blocks, pieces, part_entries;
+    int64_t blocks, pieces, panel_rows, part_entries;
 } demand;
 
 static void note_parts(const kry_work *work, kry_step step, int parts, demand *most)
@@ -217,11 +242,13 @@ static demand find_demand(const kry_work *work)
         const krylith_operation operation = kry_describe(step).operation;
         note_parts(work, step, 0, &most);
         if (kry_is_sparse(work->matrix)) {
-            const kry_shape shape = kry_sparse_shape(work, step);
-            most.blocks = KRY_MAX(most.blocks, shape.blocks);
-            most.pieces = KRY_MAX(most.pieces, sliced_of(work, operation)->piece_count);
-            if (shape.parts > 1 || kry_uses_many_columns(work, work->capacity))
-                note_parts(work, step, shape.parts, &most);
+            const kry_sliced *sliced = sliced_of(work, operation);
+            most.blocks = KRY_MAX(most.blocks, kry_sparse_shape(work, step).blocks);
+            most.pieces = KRY_MAX(most.pieces, sliced->piece_count);
+            most.panel_rows =
+                KRY_MAX(most.panel_rows, (sliced->panels - 1) * work->frame.ld[operation]);
+            if (kry_uses_many_columns(work, work->capacity))
+                most.blocks = KRY_MAX(most.blocks, kry_many_columns_shape(work, step).blocks);
         } else if (work->matrix->desc.format == KRYLITH_DENSE) {
             const kry_shape one_pass = kry_one_pass_shape(work, 1 - operation);
             most.blocks = KRY_MAX(most.blocks, one_pass.blocks);
@@ -233,32 +260,46 @@ static demand find_demand(const kry_work *work)
     return most;
 }
 
+static int64_t interleaved_bytes(const kry_work *work, int side)
+{
+    if (!kry_uses_many_columns(work, work->capacity) ||
+        (side == 0 && work->method == KRYLITH_MINRES))
+        return 0;
+    return kry_column_groups(work, work->capacity) * (work->frame.ld[side] + 1) * KRY_LINE_BYTES;
+}
+
 static krylith_status allocate_scratch(kry_work *work)
 {
-    enum { SUMS, PIECES, TEAMS, PARTS, INTERLEAVED, REGIONS };
+    enum { SUMS, PIECES, PANELS, TEAMS, PARTS, INTERLEAVED, REGIONS = INTERLEAVED + 2 };
+    krylith_context *context = work->context;
     kry_plan *plan = kry_plan_of(work);
     const demand most = find_demand(work);
     const int64_t wide = KRY_WIDE_SIZE_OF(work->type);
     const int64_t slot = sizeof(double);
-    int64_t bytes[REGIONS] = {[SUMS] = work->capacity * most.blocks * KRY_MAX_SUMS * slot,
-                              [PIECES] = work->capacity * most.pieces * wide,
-                              [TEAMS] = kry_team_mailbox_bytes(work),
-                              [PARTS] = work->capacity * most.part_entries * wide};
-    if (kry_uses_many_columns(work, work->capacity))
-        bytes[INTERLEAVED] = KRY_CEIL_DIV(work->capacity, group_of_columns(work)) * KRY_LINE_BYTES *
-                             (KRY_MAX(work->frame.ld[0], work->frame.ld[1]) + 1);
+    const int64_t bytes[REGIONS] = {[SUMS] = work->capacity * most.blocks * KRY_MAX_SUMS * slot,
+                                    [PIECES] = work->capacity * most.pieces * wide,
+                                    [PANELS] = work->capacity * most.panel_rows * wide,
+                                    [TEAMS] = kry_team_mailbox_bytes(work),
+                                    [PARTS] = work->capacity * most.part_entries * wide,
+                                    [INTERLEAVED] = interleaved_bytes(work, 0),
+                                    [INTERLEAVED + 1] = interleaved_bytes(work, 1)};
     int64_t start[REGIONS + 1] = {0};
     for (int k = 0; k < REGIONS; k++)
         start[k + 1] = start[k] + KRY_CEIL_DIV(bytes[k], 256) * 256;
 
-    KRY_TRY(kry_allocate(work->context, &work->scratch, start[REGIONS], 1));
+    KRY_TRY(kry_allocate(context, &work->scratch, start[REGIONS], 1));
     char *scratch = work->scratch.data;
     plan->sums = (double *)(scratch + start[SUMS]);
     plan->pieces = (double *)(scratch + start[PIECES]);
+    plan->panels = (double *)(scratch + start[PANELS]);
     plan->teams = bytes[TEAMS] > 0 ? (double *)(scratch + start[TEAMS]) : NULL;
     plan->parts = scratch + start[PARTS];
-    plan->interleaved = scratch + start[INTERLEAVED];
-    return work->context->backend->fill(work->context, scratch, 0xFF, (size_t)start[TEAMS]);
+    for (int side = 0; side < 2; side++)
+        plan->interleaved[side] = scratch + start[INTERLEAVED + side];
+    if (start[REGIONS] > start[INTERLEAVED])
+        KRY_TRY(context->backend->fill(context, plan->interleaved[0], 0,
+                                       (size_t)(start[REGIONS] - start[INTERLEAVED])));
+    return context->backend->fill(context, scratch, 0xFF, (size_t)start[TEAMS]);
 }
 
 /* The step whose rows are the more numerous, if a block can hold one of them. */

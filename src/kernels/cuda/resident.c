@@ -66,14 +66,19 @@ bool kry_is_resident(const kry_work *work)
     return size <= SMALL_SIZE || spreads;
 }
 
+static bool any_has_tail(const kry_work *work)
+{
+    for (int64_t c = 0; c < work->frame.columns; c++)
+        if (work->states[c].weights.tail)
+            return true;
+    return false;
+}
+
 /* Whether the iteration reads or writes a vector in each pass. */
 static bool is_busy(const kry_work *work, int place)
 {
     const kry_frame *frame = &work->frame;
     const bool minres = work->method == KRYLITH_MINRES;
-    bool tail = minres; /* which keeps its correction there */
-    for (int64_t c = 0; c < frame->columns; c++)
-        tail |= work->states[c].weights.tail != 0;
     switch (place) {
     case KRY_U:
     case KRY_V:
@@ -84,7 +89,7 @@ static bool is_busy(const kry_work *work, int place)
     case KRY_X:
         return !minres;
     case KRY_TAIL:
-        return tail;
+        return minres || any_has_tail(work); /* MINRES keeps its correction there */
     case KRY_Z:
         return frame->z == KRY_Z;
     case KRY_SCALING:

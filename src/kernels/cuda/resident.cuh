@@ -16,8 +16,6 @@ namespace krylith::KRY_NAMESPACE
 
 #define KRY_LIST_SUMS(name, operation, term, source, sums, ...) sums,
 constexpr int SUM_COUNT[] = {KRY_STEPS(KRY_LIST_SUMS)};
-#define KRY_LIST_TERM(name, operation, term, ...) KRY_TERM_##term,
-constexpr kry_term TERM[] = {KRY_STEPS(KRY_LIST_TERM)};
 
 // A block's share of one step: slices, or runs of dense rows, and the rows that they end.
 struct portion {
@@ -195,7 +193,7 @@ struct resident_block {
             if (lane_number() < KRY_TEAM_COPIES)
                 post(mailbox(pass, lane_number()) + (first_slot + k) * a.team + rank, sums[k]);
         receive<COUNT, 5, false>(mailbox(pass, rank % KRY_TEAM_COPIES) + first_slot * a.team,
-                                 a.team, lane_number(), a.team, KRY_WARP, sums);
+                                 a.team, lane_number(), a.team, int(KRY_WARP), sums);
     }
 
     KRY_MEMBER double *mailbox(int turn, int copy) const
@@ -308,10 +306,7 @@ struct resident_block {
         const int first = own.first + warps - 1 - warp_number();
         sharing_taker<STEP> taker(frame, weights, STEP, 0);
         if (a.clustered && SHARES) {
-            kry_weights later;
-            later.flip = 1 - weights->flip;
-            taker.next_x = static_cast<scalar *>(
-                frame->vector[kry_source(frame, &later, kry_describe(NEXT).source)]);
+            taker.next_x = next_source(frame, weights, NEXT);
             taker.box = &shared.inboxes[WHICH];
             taker.team = a.team;
             taker.rank = rank;
@@ -351,7 +346,8 @@ struct resident_block {
             }
         }
         if (kry_has_tail(STEP, weights))
-            taker.take_tail(shared.portions[1].first_row, shared.portions[1].end_row);
+            taker.take_tail(shared.portions[1].first_row + threadIdx.x, shared.portions[1].end_row,
+                            blockDim.x);
         meet<STEP, WHICH, SHARES>(taker.sums);
     }
 

@@ -213,7 +213,6 @@ krylith_status kry_cuda_pack(krylith_context *context, krylith_type type, const 
                          .value_bytes = (int32_t)KRY_SIZE_OF(type),
                          .far = (int32_t)(context->gpu->l2_bytes / 16 / KRY_SIZE_OF(type)),
                          .groups = KRY_CEIL_DIV((int64_t)csr->rows, KRY_PACK_GROUP)}};
-    sliced->rows = csr->rows;
     const krylith_status status = pack(&p, type);
     kry_release(context, &p.counts);
     kry_release(context, &p.sizes);

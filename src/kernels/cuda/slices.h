@@ -9,7 +9,8 @@
  *   whose entries lie on diagonals, as in a stencil, so that the offsets are the lanes' numbers.
  * - A row that is too long for a warp is cut into pieces. Each posts its sum, and the last adds up.
  * - If x is too large for L2 and is read at random, the columns are cut into panels. These are
- *   stored one below the other, so that the warps at work read the same part of x.
+ *   stored one below the other, so that the warps at work read the same part of x. Each posts its
+ *   sum of a row, and the last adds up.
  * - A tile is the slices of one block. If x is too large for L2, tiles run in the order of their
  *   first columns: the parts of a stacked matrix, such as a gradient, then read x together. */
 #ifndef KRY_SLICES_H
@@ -32,8 +33,8 @@ typedef struct kry_slice {
     uint8_t lanes[KRY_WARP]; /* each one's number of entries, with KRY_LANE_BEGINS_ROW */
 } kry_slice;
 
-/* What a kernel needs of the layout. One more slice marks the end, and a zero follows the values
- * and the words. */
+/* What a kernel needs of the layout. One more slice marks the end. One zero follows the values, and
+ * KRY_WORD_PADDING zeros follow the words. */
 typedef struct kry_slices {
     const kry_slice *slices;
     const int32_t *words;
@@ -41,6 +42,7 @@ typedef struct kry_slices {
     const int32_t *order; /* of the tiles; NULL for the natural one */
     int32_t count;
     int32_t piece_count;
+    int32_t last_panel;
 } kry_slices;
 
 #endif

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/cuda/cursor.cuh"
+#include "kernels/cuda/partial_sums.cuh"
 #include "kernels/cuda/step.cuh"
 
 namespace krylith::KRY_NAMESPACE
@@ -92,38 +93,6 @@ KRY_INLINE scalar add_diagonals(const scalar *values, const scalar *x, int bases
     return sum;
 }
 
-// One column's slots in the mailbox of pieces: all real parts, and then all imaginary ones.
-struct piece_slots {
-    double *slots;
-    int count;
-
-    KRY_MEMBER piece_slots(double *mailbox, int count, int64_t column)
-        : slots(mailbox + column * count * (sizeof(wide) / sizeof(double))), count(count)
-    {
-    }
-
-    KRY_MEMBER void post(int piece, wide sum) const
-    {
-        double *slot = slots + piece;
-        by_parts(sum, [&](double part) {
-            krylith::post(slot, part);
-            slot += count;
-            return part;
-        });
-    }
-
-    KRY_MEMBER wide receive(int piece, int earlier) const
-    {
-        constexpr int PARTS = sizeof(wide) / sizeof(double);
-        double parts[PARTS];
-        wide sum;
-        krylith::receive<PARTS, 4 / PARTS, true>(slots + piece - earlier, count, lane_number(),
-                                                 earlier, KRY_WARP, parts);
-        memcpy(&sum, parts, sizeof sum);
-        return warp_sum(sum);
-    }
-};
-
 // Brings the lanes' sums together in the first lane of each row.
 template <class T>
 KRY_INLINE T add_lanes(const kry_slice &slice, unsigned heads, const piece_slots &pieces, T sum)
@@ -144,11 +113,8 @@ KRY_INLINE T add_lanes(const kry_slice &slice, unsigned heads, const piece_slots
             pieces.post(slice.piece, widen(sum));
         return sum;
     }
-    const wide whole = widen(sum) + pieces.receive(slice.piece, slice.earlier);
-    if constexpr (sizeof(T) == sizeof(wide))
-        return whole;
-    else
-        return narrow(whole);
+    return add_posted(sum, warp_sum(pieces.receive(slice.piece - slice.earlier, lane_number(),
+                                                   slice.earlier, KRY_WARP)));
 }
 
 KRY_INLINE bool ends_row(const kry_slice &slice, unsigned heads)
@@ -208,9 +174,9 @@ KRY_INLINE int stage_slices(const kry_launch &a, int block, kry_slice *slices)
     return count;
 }
 
-// A warp's share of a block's slices. Those that wait for pieces go last, or each block would wait
+// A warp's share of a block's slices. Those that wait for others go last, or each block would wait
 // for the one before it. The bases come one slice ahead, as the gathers need them.
-template <int STEPS, bool PLAIN, class Taker>
+template <int STEPS, bool PANELS, bool PLAIN, class Taker>
 KRY_INLINE void multiply_slices(const kry_launch &a, const kry_slice *slices, int count, int column,
                                 const terms<PLAIN> &term, Taker &taker)
 {
@@ -220,8 +186,12 @@ KRY_INLINE void multiply_slices(const kry_launch &a, const kry_slice *slices, in
     const auto numbered = [&](int turn) {
         return warp_number() + turn % KRY_MAX_SHARE * KRY_BLOCK_WARPS;
     };
+    const auto waits = [&](const kry_slice &slice) {
+        return slice.earlier > 0 || (PANELS && slice.earlier == 0 && slice.panel > 0 &&
+                                     slice.panel == a.sparse.last_panel);
+    };
     const int own = numbered(lane_number());
-    unsigned turns = __ballot_sync(ALL_LANES, own < count && (slices[own].earlier > 0) ==
+    unsigned turns = __ballot_sync(ALL_LANES, own < count && waits(slices[own]) ==
                                                                  (lane_number() >= KRY_MAX_SHARE));
     if (turns == 0)
         return;
@@ -233,13 +203,17 @@ KRY_INLINE void multiply_slices(const kry_launch &a, const kry_slice *slices, in
         turns &= turns - 1;
         next = turns != 0 ? numbered(__ffs(turns) - 1) : next;
         next_bases = load_bases<FROM>(slices[next], a.sparse.words);
-        taker.choose_part(slice.panel);
-        multiply_slice<FROM, STEPS>(a.sparse, slice, bases, pieces, term, taker);
+        if constexpr (PANELS) {
+            panel_taker<Taker> of_panel = {a, taker, slice.panel};
+            multiply_slice<FROM, STEPS>(a.sparse, slice, bases, pieces, term, of_panel);
+        } else {
+            multiply_slice<FROM, STEPS>(a.sparse, slice, bases, pieces, term, taker);
+        }
     }
 }
 
 // STEPS of a slice are under way at once. More need more registers, and pay in deep slices.
-template <kry_step STEP, int STEPS = 4>
+template <kry_step STEP, int STEPS = 4, bool PANELS = false>
 KRY_INLINE void sparse_step(const kry_launch &a)
 {
     __shared__ stepwise::memory shared;
@@ -250,23 +224,8 @@ KRY_INLINE void sparse_step(const kry_launch &a)
         return;
     step_taker<STEP> taker(&a.frame, block.weights(), a.step, block.column);
     const terms<STEP != ANY_STEP> term(&a.frame, block.weights(), taker.step, block.column);
-    multiply_slices<STEPS>(a, slices, count, block.column, term, taker);
+    multiply_slices<STEPS, PANELS>(a, slices, count, block.column, term, taker);
     block.end(taker);
-}
-
-// Leaves a part for each panel.
-template <bool PLAIN>
-KRY_INLINE void sparse_parts(const kry_launch &a)
-{
-    __shared__ stepwise::memory shared;
-    kry_slice *slices = reinterpret_cast<kry_slice *>(dynamic_shared());
-    stepwise block(a, shared);
-    const int count = stage_slices(a, block.number, slices);
-    if (!block.begin())
-        return;
-    const terms<PLAIN> term(&a.frame, block.weights(), a.step, block.column);
-    part_taker taker(a.parts, block.column, 0);
-    multiply_slices<4>(a, slices, count, block.column, term, taker);
 }
 
 } // namespace krylith::KRY_NAMESPACE

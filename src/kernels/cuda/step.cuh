@@ -14,6 +14,9 @@ namespace krylith::KRY_NAMESPACE
 // As a template's step: whichever the launch names. The steps outside the iteration share kernels.
 constexpr kry_step ANY_STEP = KRY_STEP_COUNT;
 
+#define KRY_LIST_TERM(name, operation, term, ...) KRY_TERM_##term,
+constexpr kry_term TERM[] = {KRY_STEPS(KRY_LIST_TERM)};
+
 // The terms of a product: if PLAIN, a_ij x_j in the vectors' precision; otherwise any, in double.
 template <bool PLAIN>
 struct terms {
@@ -43,6 +46,15 @@ struct terms {
     }
 };
 
+// The x of the next step's product, which the step under way writes.
+KRY_INLINE scalar *next_source(const kry_frame *frame, const kry_weights *weights, kry_step next)
+{
+    kry_weights later;
+    later.flip = 1 - weights->flip;
+    return static_cast<scalar *>(
+        frame->vector[kry_source(frame, &later, kry_describe(next).source)]);
+}
+
 // Hands the rows of a product to a step, and gathers this thread's sums.
 template <kry_step STEP>
 struct step_taker {
@@ -56,10 +68,6 @@ struct step_taker {
                           int64_t column)
         : frame(frame), weights(weights), step(STEP == ANY_STEP ? named : STEP), column(column),
           offset(opaque(column * frame->ld[kry_describe(step).operation]))
-    {
-    }
-
-    KRY_MEMBER void choose_part(int64_t)
     {
     }
 
@@ -86,33 +94,34 @@ struct step_taker {
     }
         KRY_STEPS(KRY_TAKE)}
 
-    // The damping rows from `first` up to `end`, with the whole block.
-    KRY_MEMBER void take_tail(int64_t first, int64_t end)
+    // The damping rows first, first + stride, ... below `end`.
+    KRY_MEMBER void take_tail(int64_t first, int64_t end, int stride)
     {
-        for (int64_t row = first + threadIdx.x; row < end; row += blockDim.x) {
+        for (int64_t row = first; row < end; row += stride) {
 #define KRY_TAKE_TAIL(name, operation, term, source, sum_count, load_operands, tail)               \
     KRY_IF_STEP(name) tail(frame, weights, column * frame->ld[1] + row, sums);
             KRY_STEPS(KRY_TAKE_TAIL)
         }
     }
+
+    // The share of them that falls to one of `blocks`, for one of the `size` threads that take it.
+    KRY_MEMBER void share_tail(int block, int blocks, int member, int size)
+    {
+        if (!kry_has_tail(step, weights))
+            return;
+        const int64_t rows = KRY_CEIL_DIV(unsigned(frame->length[1]), unsigned(blocks));
+        take_tail(block * rows + member, KRY_MIN((block + 1) * rows, frame->length[1]), size);
+    }
 };
 
 // Leaves the rows of a product as one of its parts, for a later kernel to take.
 struct part_taker {
-    const kry_given &parts;
-    int64_t column;
     wide *part;
 
     KRY_MEMBER part_taker(const kry_given &parts, int64_t column, int64_t number)
-        : parts(parts), column(column)
+        : part(static_cast<wide *>(parts.data) + column * parts.column_stride +
+               number * parts.part_stride)
     {
-        choose_part(number);
-    }
-
-    KRY_MEMBER void choose_part(int64_t number)
-    {
-        part = static_cast<wide *>(parts.data) + column * parts.column_stride +
-               number * parts.part_stride;
     }
 
     KRY_MEMBER void load(int64_t, operands &) const
@@ -135,6 +144,12 @@ KRY_INLINE void report(kry_step step, const kry_frame *frame, int64_t column,
         atomicSub(frame->running, 1);
 }
 
+// Where the blocks of a stepwise kernel post a column's k-th sum.
+KRY_INLINE double *sum_slots(const kry_launch &a, int64_t column, int k)
+{
+    return a.sums + (column * KRY_MAX_SUMS + k) * a.blocks;
+}
+
 // A block of a kernel that does one step or one product.
 struct stepwise {
     struct memory {
@@ -148,8 +163,13 @@ struct stepwise {
 
     KRY_MEMBER stepwise(const kry_launch &a, memory &shared, int team = 1) : a(a), shared(shared)
     {
-        number = blockIdx.x / team / a.frame.columns;
-        column = blockIdx.x / team - number * a.frame.columns;
+        number = blockIdx.x / team / a.together;
+        column = blockIdx.x / team - number * a.together + blockIdx.y;
+    }
+
+    KRY_MEMBER stepwise(const kry_launch &a, memory &shared, int number, int column)
+        : a(a), shared(shared), number(number), column(column)
+    {
     }
 
     KRY_MEMBER const kry_weights *weights() const
@@ -177,18 +197,15 @@ struct stepwise {
     KRY_MEMBER void end(step_taker<STEP> &taker)
     {
         const int count = kry_describe(taker.step).sums;
-        double *slots = a.sums + int64_t(column) * KRY_MAX_SUMS * a.blocks;
-        if (!collects() && kry_has_tail(taker.step, weights())) {
-            const int64_t rows = KRY_CEIL_DIV(unsigned(a.frame.length[1]), unsigned(a.blocks));
-            taker.take_tail(number * rows, KRY_MIN((number + 1) * rows, a.frame.length[1]));
-        }
+        if (!collects())
+            taker.share_tail(number, a.blocks, threadIdx.x, blockDim.x);
 #pragma unroll
         for (int k = 0; k < KRY_MAX_SUMS; k++) {
             if (k >= count)
                 break;
             if (collects())
-                receive<1, 8, true>(slots + int64_t(k) * a.blocks, 0, threadIdx.x, a.blocks,
-                                    blockDim.x, taker.sums + k);
+                receive<1, 8, true>(sum_slots(a, column, k), 0, int(threadIdx.x), a.blocks,
+                                    int(blockDim.x), taker.sums + k);
             const double sum = warp_sum(taker.sums[k]);
             if (lane_number() == 0)
                 shared.sums[k][warp_number()] = sum;
@@ -196,7 +213,7 @@ struct stepwise {
         __syncthreads();
         if (!collects()) {
             if (threadIdx.x < count)
-                post(slots + int64_t(threadIdx.x) * a.blocks + number, total(threadIdx.x));
+                post(sum_slots(a, column, threadIdx.x) + number, total(threadIdx.x));
             return;
         }
         if (threadIdx.x == 0) {

@@ -33,9 +33,16 @@ KRY_DEFINE(long_rows_bidiagonal_u, KRY_BLOCK, 3, sparse_step<KRY_STEP_bidiagonal
 KRY_DEFINE(long_rows_bidiagonal_v, KRY_BLOCK, 3, sparse_step<KRY_STEP_bidiagonal_v, 8>)
 KRY_DEFINE(long_rows_lanczos_product, KRY_BLOCK, 3, sparse_step<KRY_STEP_lanczos_product, 8>)
 #endif
-KRY_DEFINE(sparse_check, KRY_BLOCK, 2, sparse_step<ANY_STEP>)
-KRY_DEFINE(sparse_panel_product, KRY_BLOCK, BLOCKS, sparse_parts<true>)
-KRY_DEFINE(sparse_panel_check, KRY_BLOCK, 2, sparse_parts<false>)
+KRY_DEFINE(panels_bidiagonal_u, KRY_BLOCK, BLOCKS, sparse_step<KRY_STEP_bidiagonal_u, 4, true>)
+KRY_DEFINE(panels_bidiagonal_v, KRY_BLOCK, BLOCKS, sparse_step<KRY_STEP_bidiagonal_v, 4, true>)
+KRY_DEFINE(panels_lanczos_product, KRY_BLOCK, BLOCKS, sparse_step<KRY_STEP_lanczos_product, 4, true>)
+KRY_DEFINE(sparse_check, KRY_BLOCK, 2, sparse_step<ANY_STEP, 4, true>)
+
+KRY_DEFINE(many_columns_bidiagonal_u, KRY_BLOCK, 2, many_columns_step<KRY_STEP_bidiagonal_u>)
+KRY_DEFINE(many_columns_bidiagonal_v, KRY_BLOCK, 2, many_columns_step<KRY_STEP_bidiagonal_v>)
+KRY_DEFINE(many_columns_lanczos_product, KRY_BLOCK, 2, many_columns_step<KRY_STEP_lanczos_product>)
+KRY_DEFINE(many_columns_product, KRY_BLOCK, 2, many_columns_step<ANY_STEP>)
+KRY_DEFINE(many_columns_lanczos_update, KRY_BLOCK, 2, many_columns_step<KRY_STEP_lanczos_update>)
 
 KRY_DEFINE(vector_bidiagonal_u, KRY_BLOCK, BLOCKS, vector_step<KRY_STEP_bidiagonal_u>)
 KRY_DEFINE(vector_bidiagonal_v, KRY_BLOCK, BLOCKS, vector_step<KRY_STEP_bidiagonal_v>)
@@ -73,19 +80,24 @@ void KRY_TABLE(kry_kernels *kernels)
     kernels->deep[KRY_STEP_bidiagonal_v] = address(long_rows_bidiagonal_v);
     kernels->deep[KRY_STEP_lanczos_product] = address(long_rows_lanczos_product);
 #endif
-    kernels->sparse[ANY_STEP] = address(sparse_check);
+    kernels->panels[KRY_STEP_bidiagonal_u] = address(panels_bidiagonal_u);
+    kernels->panels[KRY_STEP_bidiagonal_v] = address(panels_bidiagonal_v);
+    kernels->panels[KRY_STEP_lanczos_product] = address(panels_lanczos_product);
+    kernels->sparse[ANY_STEP] = kernels->panels[ANY_STEP] = address(sparse_check);
+    kernels->many_columns[KRY_STEP_lanczos_update] = address(many_columns_lanczos_update);
+    kernels->many_columns[KRY_STEP_bidiagonal_u] = address(many_columns_bidiagonal_u);
+    kernels->many_columns[KRY_STEP_bidiagonal_v] = address(many_columns_bidiagonal_v);
+    kernels->many_columns[KRY_STEP_lanczos_product] = address(many_columns_lanczos_product);
+    kernels->many_columns[ANY_STEP] = address(many_columns_product);
     kernels->vector[KRY_STEP_bidiagonal_u] = address(vector_bidiagonal_u);
     kernels->vector[KRY_STEP_bidiagonal_v] = address(vector_bidiagonal_v);
     kernels->vector[KRY_STEP_lanczos_product] = address(vector_lanczos_product);
     kernels->vector[KRY_STEP_lanczos_update] = address(vector_lanczos_update);
     kernels->vector[ANY_STEP] = address(vector_start_or_check);
-    kernels->panels[0] = address(sparse_panel_product);
-    kernels->panels[1] = address(sparse_panel_check);
     kernels->dense[0] = address(dense_product);
     kernels->dense[1] = address(dense_check);
     kernels->symmetric = address(dense_symmetric_product);
     kernels->interleave = address(interleave_columns);
-    kernels->many_columns = address(sparse_product_of_many_columns);
     kernels->one_pass[KRYLITH_FORWARD][KRY_MEDIUM_ROWS] = address(dense_one_pass_u);
     kernels->one_pass[KRYLITH_ADJOINT][KRY_MEDIUM_ROWS] = address(dense_one_pass_v);
     kernels->one_pass[KRYLITH_FORWARD][KRY_SHORT_ROWS] = address(thin_one_pass_u);

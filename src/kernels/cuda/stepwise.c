@@ -8,13 +8,15 @@ static kry_launch describe(const kry_work *work, kry_step step, kry_shape shape)
     return (kry_launch){.frame = work->frame,
                         .step = step,
                         .blocks = shape.blocks,
+                        .together = shape.apart ? 1 : work->frame.columns,
                         .share = shape.share,
                         .backwards = step == work->pass[1],
                         .lanes = shape.lanes,
                         .team = KRY_MAX(shape.team, 1),
-                        .interleaved = plan->interleaved,
+                        .interleaved = {plan->interleaved[0], plan->interleaved[1]},
                         .sums = plan->sums,
-                        .pieces = plan->pieces};
+                        .pieces = plan->pieces,
+                        .panels = plan->panels};
 }
 
 /* Room for the parts of a product. */
@@ -26,7 +28,8 @@ static kry_given parts_of(const kry_work *work, krylith_operation operation, int
 
 static kry_grid grid_of(const kry_work *work, const kry_launch *launch, bool ends_step)
 {
-    return (kry_grid){.blocks = ((int64_t)launch->blocks + ends_step) * launch->frame.columns,
+    return (kry_grid){.blocks = ((int64_t)launch->blocks + ends_step) * launch->together,
+                      .layers = launch->frame.columns / launch->together,
                       .threads = KRY_BLOCK,
                       .overlaps = kry_plan_of(work)->clusters};
 }
@@ -49,40 +52,48 @@ static krylith_status vector_step(kry_work *work, kry_step step, const kry_given
                            &launch, grid_of(work, &launch, true));
 }
 
-static krylith_status multiply_many_columns(kry_work *work, kry_launch launch)
+static krylith_status interleave(kry_work *work, kry_step step)
 {
-    const kry_kernels *kernels = &kry_plan_of(work)->kernels;
-    const int64_t group = KRY_LINE_BYTES / KRY_SIZE_OF(work->type);
-    const int64_t groups = KRY_CEIL_DIV(work->frame.columns, group);
-    const int64_t length = work->frame.ld[1 - kry_describe(launch.step).operation];
-    launch.blocks = (int32_t)KRY_CEIL_DIV(length * group, 4 * (int64_t)KRY_BLOCK);
-    kry_grid grid = {.blocks = launch.blocks * groups, .threads = KRY_BLOCK};
-    KRY_TRY(kry_cuda_launch(work->context, kernels->interleave, &launch, grid));
-    grid.blocks = KRY_CEIL_DIV((int64_t)launch.sparse.count, KRY_BLOCK_WARPS) * groups;
-    return kry_cuda_launch(work->context, kernels->many_columns, &launch, grid);
+    const int64_t length = work->frame.ld[1 - kry_describe(step).operation];
+    const int64_t blocks = KRY_CEIL_DIV(length * KRY_COLUMN_GROUP(work->type), 4LL * KRY_BLOCK);
+    const kry_launch launch = describe(work, step, (kry_shape){.blocks = (int)blocks});
+    const kry_grid grid = {.blocks = blocks * kry_column_groups(work, work->frame.columns),
+                           .threads = KRY_BLOCK};
+    return kry_cuda_launch(work->context, kry_plan_of(work)->kernels.interleave, &launch, grid);
+}
+
+/* A step whose x is interleaved. It interleaves that of `next`, unless that is KRY_STEP_COUNT. */
+static krylith_status many_columns_step(kry_work *work, kry_step step, kry_step next)
+{
+    const int64_t columns = work->frame.columns;
+    kry_launch launch = describe(work, step, kry_many_columns_shape(work, step));
+    kry_grid grid = grid_of(work, &launch, true);
+    launch.next = next;
+    launch.sparse = kry_slices_of(work, kry_describe(step).operation);
+    grid.blocks = launch.blocks * kry_column_groups(work, columns) + columns;
+    return kry_cuda_launch(work->context, kernel_for(kry_plan_of(work)->kernels.many_columns, step),
+                           &launch, grid);
 }
 
 static krylith_status sparse_step(kry_work *work, kry_step step)
 {
+    if (is_plain(step) && kry_uses_many_columns(work, work->frame.columns)) {
+        KRY_TRY(interleave(work, step));
+        return many_columns_step(work, step, KRY_STEP_COUNT);
+    }
     const kry_kernels *kernels = &kry_plan_of(work)->kernels;
-    const krylith_operation operation = kry_describe(step).operation;
     const kry_shape shape = kry_sparse_shape(work, step);
-    const bool many = is_plain(step) && kry_uses_many_columns(work, work->frame.columns);
-    const bool fused = shape.parts == 1 && !many;
     kry_launch launch = describe(work, step, shape);
-    kry_grid grid = grid_of(work, &launch, fused);
-    launch.sparse = kry_slices_of(work, operation);
-    launch.backwards &= launch.sparse.piece_count == 0; /* which wait for those before them */
-    launch.parts = parts_of(work, operation, shape.parts);
+    kry_grid grid = grid_of(work, &launch, true);
+    launch.sparse = kry_slices_of(work, kry_describe(step).operation);
+    const bool panels = launch.sparse.last_panel > 0;
+    /* Pieces and panels wait for those before them. */
+    launch.backwards &= launch.sparse.piece_count == 0 && !panels;
     grid.shared_bytes = shape.share * KRY_BLOCK_WARPS * (int)sizeof(kry_slice);
-
-    if (fused && shape.deep && kernels->deep[step])
-        return kry_cuda_launch(work->context, kernels->deep[step], &launch, grid);
-    if (fused)
-        return kry_cuda_launch(work->context, kernel_for(kernels->sparse, step), &launch, grid);
-    KRY_TRY(many ? multiply_many_columns(work, launch)
-                 : kry_cuda_launch(work->context, kernels->panels[!is_plain(step)], &launch, grid));
-    return vector_step(work, step, &launch.parts);
+    const void *kernel = !panels && shape.deep && kernels->deep[step]
+                             ? kernels->deep[step]
+                             : kernel_for(panels ? kernels->panels : kernels->sparse, step);
+    return kry_cuda_launch(work->context, kernel, &launch, grid);
 }
 
 static krylith_status dense_step(kry_work *work, kry_step step)
@@ -153,17 +164,31 @@ static krylith_status one_pass(kry_work *work)
                                         : KRYLITH_OK;
 }
 
+static krylith_status many_columns_pass(kry_work *work)
+{
+    kry_plan *plan = kry_plan_of(work);
+    if (!plan->primed)
+        KRY_TRY(interleave(work, work->pass[0]));
+    plan->primed = true;
+    KRY_TRY(many_columns_step(work, work->pass[0], work->pass[1]));
+    return many_columns_step(work, work->pass[1], work->pass[0]);
+}
+
+static krylith_status run_pass(kry_work *work)
+{
+    if (!by_vendor(work) && kry_plan_of(work)->one_pass >= 0)
+        return one_pass(work);
+    if (!by_vendor(work) && kry_uses_many_columns(work, work->frame.columns))
+        return many_columns_pass(work);
+    KRY_TRY(kry_cuda_step(work, work->pass[0], NULL));
+    return kry_cuda_step(work, work->pass[1], NULL);
+}
+
 krylith_status kry_cuda_iterate(kry_work *work, int64_t passes)
 {
     if (kry_is_resident(work))
         return kry_iterate_resident(work, passes);
-    for (int64_t k = 0; k < passes; k++) {
-        if (kry_plan_of(work)->one_pass >= 0 && !by_vendor(work)) {
-            KRY_TRY(one_pass(work));
-        } else {
-            KRY_TRY(kry_cuda_step(work, work->pass[0], NULL));
-            KRY_TRY(kry_cuda_step(work, work->pass[1], NULL));
-        }
-    }
+    for (int64_t k = 0; k < passes; k++)
+        KRY_TRY(run_pass(work));
     return KRYLITH_OK;
 }

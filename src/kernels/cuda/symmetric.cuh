@@ -14,7 +14,7 @@ struct triangle_tile {
     bool before_diagonal; // a line holds the places up to its own number, or else from it on
 
     KRY_MEMBER triangle_tile(const kry_dense &matrix, int64_t number)
-        : before_diagonal((matrix.triangle == KRYLITH_LOWER) == (matrix.by_rows != 0))
+        : before_diagonal(kry_ends_at_diagonal(&matrix))
     {
         // The tiles off the diagonal come first, as those on it are half as much work.
         const int64_t side = KRY_CEIL_DIV(int64_t(matrix.rows), TILE);

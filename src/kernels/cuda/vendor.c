@@ -292,7 +292,7 @@ static krylith_status dense_product(kry_work *work, krylith_operation operation,
 krylith_status kry_vendor_product(kry_work *work, kry_step step, kry_given *product)
 {
     const kry_step_info info = kry_describe(step);
-    const kry_block x = kry_block_of(work, info.source == KRY_Z ? work->frame.z : info.source);
+    const kry_block x = kry_block_of(work, kry_common_source(work, step));
     *product = (kry_given){work->product.data, work->frame.ld[info.operation], 0, 1, 1, false};
     return kry_is_sparse(work->matrix) ? sparse_product(work, info.operation, &x, product)
                                        : dense_product(work, info.operation, &x, product);

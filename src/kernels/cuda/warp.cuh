@@ -187,15 +187,15 @@ KRY_INLINE void post(double *slot, double value)
 }
 
 // For each of COUNT rows of `count` slots: the sum of the slots first, first + stride, ...
-template <int COUNT, int BATCH, bool EMPTIES>
-KRY_INLINE void receive(double *slots, int64_t pitch, int first, int count, int stride,
+template <int COUNT, int BATCH, bool EMPTIES, class Index>
+KRY_INLINE void receive(double *slots, int64_t pitch, Index first, Index count, Index stride,
                         double *sums)
 {
 #pragma unroll
     for (int row = 0; row < COUNT; row++)
         sums[row] = 0;
 #pragma unroll 1
-    for (int at = first; at < count; at += BATCH * stride) {
+    for (Index at = first; at < count; at += BATCH * stride) {
         uint64_t bits[BATCH * COUNT];
         const auto present = [&](int k) { return at + k / COUNT * stride < count; };
         const auto slot = [&](int k) {
