@@ -64,9 +64,11 @@ static int64_t step_cost(const kry_work *work)
     return entry_count(work) + KRY_ROW_COST * (work->frame.ld[0] + work->frame.ld[1]);
 }
 
-/* Rows that are contiguous lead, unless they are too few to share out. */
+/* Rows that are contiguous lead, unless they are too few to share out, or so long that they would
+ * not stay in the cache while a short stretch of every one would. */
 static krylith_operation leading_operation(const kry_work *work)
 {
+    enum { LONG_LINE_BYTES = 192 << 10, MOST_LINES_ACROSS = 800 };
     const krylith_matrix_desc *desc = &work->matrix->desc;
     const krylith_operation stored =
         desc->order == KRYLITH_ROW_MAJOR ? KRYLITH_FORWARD : KRYLITH_ADJOINT;
@@ -75,7 +77,9 @@ static krylith_operation leading_operation(const kry_work *work)
         return KRYLITH_FORWARD;
     if (work->layout[KRYLITH_ADJOINT] == KRYLITH_FORWARD)
         return stored;
-    return length[stored] >= KRY_MIN(length[1 - stored], 4 * KRY_PART_ROWS) ? stored : 1 - stored;
+    const bool long_lines = length[1 - stored] * KRY_SIZE_OF(work->type) > LONG_LINE_BYTES;
+    const int enough = long_lines ? MOST_LINES_ACROSS : 4 * KRY_PART_ROWS;
+    return length[stored] >= KRY_MIN(length[1 - stored], enough) ? stored : 1 - stored;
 }
 
 /* A sparse matrix has parts where they are short beside its entries, yet enough for the threads.

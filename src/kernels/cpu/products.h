@@ -96,11 +96,13 @@ static int64_t distance_ahead(const kry_dense *a, int64_t entries)
 /* Some rows of a full matrix, as the lines of its storage that hold them. */
 static lines lines_of(const kry_dense *a, kry_term term, int64_t first, int64_t count)
 {
+    /* The next few long lines would push these out of the cache before their second use. */
+    const bool long_lines = a->by_rows && a->columns > (96 << 10) / (int64_t)sizeof(scalar);
     return (lines){.corner = (const scalar *)a->values + first * a->row_stride,
                    .stride = a->by_rows ? a->row_stride : a->column_stride,
                    .count = a->by_rows ? count : a->columns,
                    .length = a->by_rows ? a->columns : count,
-                   .ahead = distance_ahead(a, count * a->row_stride),
+                   .ahead = distance_ahead(a, long_lines ? AHEAD : count * a->row_stride),
                    .conjugate = !a->by_rows == !a->conjugate,
                    .widened = is_widened(term)};
 }

@@ -5,7 +5,7 @@
 #include "kernels/cpu/team.h"
 #include "solvers/advance.h"
 
-enum { CACHED_BYTES = 16384, SHORTEST_RUN = 256 };
+enum { CACHED_BYTES = 16384 };
 
 /* One step over all rows. Its product comes from `given`, or else `csr`, or else `dense`. */
 typedef struct sweep {
@@ -191,6 +191,15 @@ static sweep plain_sweep(const kry_work *work, kry_step step, const kry_given *g
                    .run = RUN};
 }
 
+/* Rows that lie across the lines: enough for a stretch of each line to be worth fetching, and few
+ * enough to stay in the second cache. */
+static int64_t run_across(const kry_dense *a)
+{
+    enum { BYTES = 384 << 10, LEAST = 512 / sizeof(scalar), MOST = 256 };
+    const int64_t fitting = BYTES / (KRY_MAX(a->columns, 1) * (int64_t)sizeof(scalar));
+    return KRY_MAX(LEAST, KRY_MIN(fitting / LANES * LANES, MOST));
+}
+
 /* The sweep over the rows of `a`. A run of them fits the cache, if its lines are not too short. */
 static sweep dense_sweep(const kry_work *work, kry_step step, kry_dense a)
 {
@@ -201,7 +210,8 @@ static sweep dense_sweep(const kry_work *work, kry_step step, kry_dense a)
     s.dense = a;
     s.rows = a.rows;
     s.chunks = KRY_MAX(1, KRY_MIN(plan->parts.parts, a.rows / GROUP));
-    s.run = (int)KRY_MIN(RUN, KRY_MAX(fitting / GROUP * GROUP, whole_lines ? GROUP : SHORTEST_RUN));
+    s.run =
+        (int)KRY_MIN(RUN, KRY_MAX(fitting / GROUP * GROUP, whole_lines ? GROUP : run_across(&a)));
     return s;
 }
 
