@@ -51,8 +51,14 @@ else
 endif
 
 tests_option = get_option('tests').disable_auto_if(meson.is_subproject() or get_option('python'))
-cmocka_dep = dependency('cmocka', required: tests_option)
-lapacke_dep = dependency('lapacke', required: tests_option)
+foreach name : ['cmocka', 'lapacke']
+  # A library that is only on CPATH and LIBRARY_PATH is unknown to pkg-config.
+  library = dependency(name, required: tests_option.disabled() ? tests_option : false)
+  if not library.found()
+    library = cc.find_library(name, has_headers: name + '.h', required: tests_option)
+  endif
+  set_variable(name + '_dep', library)
+endforeach
 if cmocka_dep.found() and lapacke_dep.found()
   subdir('reference')
   subdir('tests/solve')
