@@ -346,7 +346,9 @@ typedef struct krylith_solver_options {
     int64_t columns;
     int64_t history_capacity;
     int32_t skip_symmetry_check; /* MINRES */
-    int32_t reserved;            /* 0 */
+    /* Saves up to five vectors a column: those for a preconditioner, a diagonal damp or shift,
+     * damp_toward_x0 and progress_x are then allocated by the first solve that uses them. */
+    int32_t lean;
 } krylith_solver_options;
 
 /* Writes the defaults of a method and type into the first `size` bytes of *options. */

@@ -176,5 +176,5 @@ class SolverOptions(ctypes.Structure):
         ("columns", c_int64),
         ("history_capacity", c_int64),
         ("skip_symmetry_check", c_int32),
-        ("reserved", c_int32),
+        ("lean", c_int32),
     )

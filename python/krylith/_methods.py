@@ -23,7 +23,7 @@ def solver_for(method: str, A: Any, b: Any, x0: Any, **setup: Any) -> Solver:
         dtypes.append(_arrays.dtype_of("x0", x0))
     dtype = _arrays.scalar_type(dtypes, setup.pop("precision", None))
     device = place(setup.pop("device", "auto"), parts, kind_of(b))
-    return Solver(method, parts, device=device, dtype=dtype, **setup)
+    return Solver(method, parts, device=device, dtype=dtype, lean=True, **setup)
 
 
 def _solve_once(method: str, A: Any, b: Any, options: Any) -> Result:

@@ -94,6 +94,8 @@ class Solver:
         updatable: Allows `update`.
         copy: Copy a dense A that is already on the solver's device. Otherwise it is used in
             place, and must not change except through `update`.
+        lean: Save memory: the vectors that only some options need are allocated by the first
+            solve that uses them.
     """
 
     def __init__(
@@ -111,6 +113,7 @@ class Solver:
         skip_symmetry_check: bool = False,
         updatable: bool = False,
         copy: bool = False,
+        lean: bool = False,
     ) -> None:
         code = choose("method", method, _abi.METHODS)
         parts = _inputs.take_apart("A", A)
@@ -125,7 +128,9 @@ class Solver:
         try:
             matrix.create(parts, triangle, updatable, copy, adjoint=method != "minres")
             options = _abi.SolverOptions(
-                ctypes.sizeof(_abi.SolverOptions), skip_symmetry_check=bool(skip_symmetry_check)
+                ctypes.sizeof(_abi.SolverOptions),
+                skip_symmetry_check=bool(skip_symmetry_check),
+                lean=bool(lean),
             )
             context.check(lib.krylith_solver_create(matrix.handle, code, options, handles.solver))
         except BaseException:

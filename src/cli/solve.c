@@ -75,6 +75,7 @@ static bool set_up(handles *library, const cli_arguments *arguments, cli_problem
         return false;
     cli_problem_release_matrix(problem);
     krylith_solver_options room = arguments->solver;
+    room.lean = 1;
     room.columns = problem->columns;
     room.history_capacity = outcome->history_capacity;
     return check_matrix(

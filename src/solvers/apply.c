@@ -93,7 +93,7 @@ static krylith_status check_adjoint(kry_work *work, krylith_matrix *matrix, kry_
 {
     krylith_context *context = matrix->context;
     const krylith_matrix_desc *desc = &matrix->desc;
-    const bool alone = desc->format == KRYLITH_OPERATOR && !desc->apply_adjoint;
+    const bool alone = kry_is_operator(matrix) && !desc->apply_adjoint;
     const krylith_operation back = alone ? KRYLITH_FORWARD : KRYLITH_ADJOINT;
     pairing there;
     pairing again;

@@ -41,25 +41,50 @@ static const void *offset_diagonal(const kry_solve *solve)
     return o->damp_diagonal ? o->damp_diagonal : o->shift_diagonal;
 }
 
-static void arrange(kry_solve *solve)
+/* The vector that A multiplies. A product done elsewhere needs it in one place, while MINRES's q
+ * alternates between two. */
+static int place_of_z(const kry_solve *solve)
+{
+    const kry_work *work = solve->work;
+    const bool minres = work->method == KRYLITH_MINRES;
+    const bool elsewhere = kry_is_operator(work->matrix) || work->product_elsewhere;
+    return solve->preconditioned || (minres && elsewhere) ? KRY_Z : minres ? KRY_Q : KRY_V;
+}
+
+static unsigned places_wanted(const kry_solve *solve)
+{
+    const krylith_options *o = &solve->options;
+    unsigned places = KRY_PLACE(place_of_z(solve));
+    if (solve->preconditioned)
+        places |= KRY_PLACE(KRY_SCALING);
+    if (o->preconditioner == KRYLITH_PRECONDITIONER_CALLBACK)
+        places |= KRY_PLACE(KRY_SPARE);
+    if (offset_diagonal(solve))
+        places |= KRY_PLACE(KRY_DIAGONAL);
+    if (o->damp_toward_x0 && solve->has_x0)
+        places |= KRY_PLACE(KRY_ANCHOR);
+    if (o->progress && o->progress_x && solve->x.memory != kry_home(solve->context))
+        places |= KRY_PLACE(kry_progress_stage(solve));
+    return places;
+}
+
+static krylith_status arrange(kry_solve *solve)
 {
     kry_work *work = solve->work;
     kry_frame *frame = &work->frame;
     const krylith_options *o = &solve->options;
-    const bool minres = work->method == KRYLITH_MINRES;
+    const unsigned wanted = places_wanted(solve);
+    KRY_TRY(kry_require_vectors(work, wanted));
     kry_work_reset(work, solve->count);
     frame->has_callback = o->preconditioner == KRYLITH_PRECONDITIONER_CALLBACK;
     frame->has_scaling = solve->preconditioned && !frame->has_callback;
     frame->builds_scaling = o->preconditioner == KRYLITH_PRECONDITIONER_JACOBI;
     frame->history_capacity = o->history_capacity;
-
-    /* A product done elsewhere needs z in one place, while q alternates between two. */
-    const bool elsewhere = kry_is_operator(solve->work->matrix) || work->product_elsewhere;
-    frame->z = solve->preconditioned || (minres && elsewhere) ? KRY_Z : minres ? KRY_Q : KRY_V;
-    if (!offset_diagonal(solve))
-        frame->vector[KRY_DIAGONAL] = NULL;
-    if (!minres && !(o->damp_toward_x0 && solve->has_x0))
-        frame->vector[KRY_ANCHOR] = NULL;
+    frame->z = place_of_z(solve);
+    for (int place = 0; place < KRY_VECTOR_COUNT; place++)
+        if (kry_optional_places(work->method) & ~wanted & KRY_PLACE(place))
+            frame->vector[place] = NULL;
+    return KRYLITH_OK;
 }
 
 /* The place of the first value below `least` or not finite, or -1. */
@@ -201,7 +226,7 @@ krylith_status kry_load(kry_solve *solve)
 {
     kry_work *work = solve->work;
     bool indefinite = false;
-    arrange(solve);
+    KRY_TRY(arrange(solve));
     KRY_TRY(kry_send_states(work));
     KRY_TRY(import_problem(solve, &indefinite));
     for (int64_t c = 0; c < solve->count; c++) {

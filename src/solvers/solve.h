@@ -99,7 +99,9 @@ krylith_status kry_give_up(kry_solve *solve, int64_t c, krylith_stop stop, doubl
 
 /* results.c */
 krylith_status kry_report_progress(kry_solve *solve);
-/* Once the columns run again: restores a vector through which x went to the host. */
+/* The vector through which a progress call's x goes to the host. */
+int kry_progress_stage(const kry_solve *solve);
+/* Restores it, once the columns run again. */
 krylith_status kry_mend_after_progress(kry_solve *solve);
 krylith_status kry_deliver(kry_solve *solve);
 krylith_result kry_result_of(const kry_solve *solve, int64_t c);

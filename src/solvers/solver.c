@@ -7,6 +7,7 @@ struct krylith_solver {
     kry_buffer columns; /* on the host: a kry_column and a krylith_record each */
     kry_buffer history;
     double setup_seconds;
+    bool lean;
 };
 
 static void drop_solver(void *handle)
@@ -31,6 +32,8 @@ static krylith_status reserve(krylith_solver *solver, int64_t columns, int64_t h
         kry_buffer records = {NULL, 0};
         krylith_status status =
             kry_work_open(&larger, work->matrix, work->method, work->needs, columns);
+        if (status == KRYLITH_OK && !solver->lean)
+            status = kry_require_vectors(&larger, kry_optional_places(work->method));
         if (status == KRYLITH_OK)
             status = kry_allocate_host(context, &records, columns,
                                        sizeof(kry_column) + sizeof(krylith_record));
@@ -67,7 +70,6 @@ static krylith_status create(krylith_matrix *matrix, krylith_method method,
     KRY_REQUIRE(context, full.columns >= 0 && full.history_capacity >= 0,
                 "columns is %lld and history_capacity %lld: neither can be negative",
                 (long long)full.columns, (long long)full.history_capacity);
-    KRY_REQUIRE(context, full.reserved == 0, "the field reserved must be 0");
     if (full.columns > INT32_MAX)
         return KRY_FAIL(context, KRYLITH_ERROR_LIMIT, "columns is %lld: the limit is %d",
                         (long long)full.columns, INT32_MAX);
@@ -82,6 +84,7 @@ static krylith_status create(krylith_matrix *matrix, krylith_method method,
     KRY_TRY(kry_allocate_host(context, &self, 1, sizeof **made));
     krylith_solver *solver = self.data;
     solver->self = self;
+    solver->lean = full.lean != 0;
     solver->work =
         (kry_work){.context = context, .matrix = matrix, .method = method, .needs = needs};
     matrix->references++;
@@ -177,6 +180,7 @@ krylith_status krylith_solve(krylith_context *context, krylith_method method,
                              const krylith_vectors *x, const krylith_options *options,
                              krylith_result *results, krylith_error *error)
 {
+    const krylith_solver_options once = {.size = sizeof once, .lean = 1};
     krylith_context *own = NULL;
     krylith_matrix *stored = NULL;
     krylith_solver *solver = NULL;
@@ -188,7 +192,7 @@ krylith_status krylith_solve(krylith_context *context, krylith_method method,
     if (status == KRYLITH_OK)
         status = krylith_matrix_create(context, matrix, &stored);
     if (status == KRYLITH_OK)
-        status = krylith_solver_create(stored, method, NULL, &solver);
+        status = krylith_solver_create(stored, method, &once, &solver);
     if (status == KRYLITH_OK)
         status = krylith_solver_solve(solver, b, x, options, results);
     kry_explain(error, "%s", krylith_context_error(context));

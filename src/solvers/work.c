@@ -2,38 +2,61 @@
 
 enum { ALIGNMENT = 32 }; /* of every column, in entries */
 
-static bool uses(krylith_method method, int place)
+#define ALL_PLACES (KRY_PLACE(KRY_VECTOR_COUNT) - 1)
+
+static unsigned used_by(krylith_method method)
 {
     if (method == 0)
-        return place == KRY_U || place == KRY_V;
-    return !(method == KRYLITH_LSQR && place == KRY_HBAR) &&
-           !(method == KRYLITH_MINRES && place == KRY_X);
+        return KRY_PLACE(KRY_U) | KRY_PLACE(KRY_V);
+    if (method == KRYLITH_MINRES)
+        return ALL_PLACES & ~KRY_PLACE(KRY_X);
+    return method == KRYLITH_LSQR ? ALL_PLACES & ~KRY_PLACE(KRY_HBAR) : ALL_PLACES;
 }
 
-static int64_t column_bytes(const kry_work *work, int place)
+unsigned kry_optional_places(krylith_method method)
+{
+    const unsigned all = KRY_PLACE(KRY_Z) | KRY_PLACE(KRY_SCALING) | KRY_PLACE(KRY_DIAGONAL);
+    return method == KRYLITH_MINRES ? all : all | KRY_PLACE(KRY_ANCHOR) | KRY_PLACE(KRY_SPARE);
+}
+
+static int64_t column_bytes(const kry_work *work, unsigned places, int place)
 {
     const krylith_type type = place == KRY_DIAGONAL ? KRY_REAL_TYPE(work->type) : work->type;
-    return uses(work->method, place) ? work->frame.ld[kry_side(place)] * KRY_SIZE_OF(type) : 0;
+    return places & KRY_PLACE(place) ? work->frame.ld[kry_side(place)] * KRY_SIZE_OF(type) : 0;
 }
 
-static krylith_status allocate_vectors(kry_work *work)
+/* Replaces `buffer` by one that holds these vectors. */
+static krylith_status allocate_vectors(kry_work *work, unsigned places, kry_buffer *buffer)
 {
     krylith_context *context = work->context;
     int64_t bytes = 0;
+    kry_buffer fresh;
     for (int place = 0; place < KRY_VECTOR_COUNT; place++)
-        bytes += column_bytes(work, place);
+        bytes += column_bytes(work, places, place);
     KRY_TRY(kry_check_room(context, "this solve", (double)bytes * (double)work->capacity));
-    KRY_TRY(kry_allocate(context, &work->vectors, work->capacity, bytes));
+    KRY_TRY(kry_allocate(context, &fresh, work->capacity, bytes));
+    kry_release(context, buffer);
+    *buffer = fresh;
 
-    char *next = work->vectors.data;
+    char *next = buffer->data;
     for (int place = 0; place < KRY_VECTOR_COUNT; place++) {
-        work->place[place] = uses(work->method, place) ? next : NULL;
-        next += work->capacity * column_bytes(work, place);
+        if (places & KRY_PLACE(place))
+            work->place[place] = next;
+        next += work->capacity * column_bytes(work, places, place);
     }
-    if (work->method == KRYLITH_MINRES)
-        work->place[KRY_X] = work->place[KRY_W];
     /* Callbacks and copies also see the padding, and columns that have stopped. */
-    return context->backend->fill(context, work->vectors.data, 0, work->vectors.bytes);
+    return context->backend->fill(context, buffer->data, 0, buffer->bytes);
+}
+
+krylith_status kry_require_vectors(kry_work *work, unsigned places)
+{
+    unsigned held = 0;
+    for (int place = 0; place < KRY_VECTOR_COUNT; place++)
+        held |= work->place[place] ? KRY_PLACE(place) : 0;
+    if ((places & ~held) == 0)
+        return KRYLITH_OK;
+    return allocate_vectors(work, (places | held) & kry_optional_places(work->method),
+                            &work->optional_vectors);
 }
 
 krylith_status kry_require_product(kry_work *work)
@@ -71,7 +94,9 @@ krylith_status kry_work_open(kry_work *work, krylith_matrix *matrix, krylith_met
             KRY_CEIL_DIV((int64_t)KRY_MAX(work->frame.length[side], 1), ALIGNMENT) * ALIGNMENT;
 
     KRY_TRY(kry_matrix_require(matrix, needs));
-    KRY_TRY(allocate_vectors(work));
+    KRY_TRY(allocate_vectors(work, used_by(method) & ~kry_optional_places(method), &work->vectors));
+    if (lanczos)
+        work->place[KRY_X] = work->place[KRY_W];
     KRY_TRY(kry_allocate(context, &work->device_states, capacity + 1, sizeof(kry_state)));
     KRY_TRY(kry_allocate_host(context, &work->host_states, capacity + 1, sizeof(kry_state)));
     work->states = work->host_states.data;
@@ -91,6 +116,7 @@ void kry_work_close(kry_work *work)
     kry_release_host(context, &work->plan);
     kry_release(context, &work->scratch);
     kry_release(context, &work->product);
+    kry_release(context, &work->optional_vectors);
     kry_release(context, &work->vectors);
     kry_release(context, &work->device_states);
     kry_release_host(context, &work->host_states);
@@ -196,8 +222,7 @@ krylith_status kry_do_given(kry_work *work, kry_step step, const kry_block *prod
 
 int kry_common_source(const kry_work *work, kry_step step)
 {
-    const int source = kry_describe(step).source;
-    return source == KRY_Z ? work->frame.z : source;
+    return kry_source(&work->frame, &work->states->weights, kry_describe(step).source);
 }
 
 krylith_status kry_do(kry_work *work, kry_step step)

@@ -16,18 +16,26 @@ struct kry_work {
     bool product_elsewhere;      /* the back end has a library do the products */
 
     kry_frame frame;
-    void *place[KRY_VECTOR_COUNT]; /* every vector; a solve copies those it uses to the frame */
-    kry_state *states;             /* the host's copy, with the running count after the last */
-    kry_buffer vectors, host_states, device_states;
+    void
+        *place[KRY_VECTOR_COUNT]; /* every vector held; a solve copies those it uses to the frame */
+    kry_state *states;            /* the host's copy, with the running count after the last */
+    kry_buffer vectors, optional_vectors, host_states, device_states;
     kry_buffer product;       /* an operator's or a vendor's output */
     kry_buffer plan, scratch; /* the back end's, on the host and in its own memory */
 };
 
-/* Builds what the matrix lacks, and allocates. After a failure too, call kry_work_close. */
+/* Builds what the matrix lacks, and allocates all but the optional vectors. After a failure too,
+ * call kry_work_close. */
 krylith_status kry_work_open(kry_work *work, krylith_matrix *matrix, krylith_method method,
                              unsigned needs, int64_t capacity);
 void kry_work_close(kry_work *work);
 krylith_status kry_require_product(kry_work *work);
+
+/* Sets of vectors have a bit for each. The optional ones serve only some of a solve's options. */
+#define KRY_PLACE(place) (1U << (place))
+unsigned kry_optional_places(krylith_method method);
+/* Adds any of these that the workspace lacks, which may clear the other optional vectors. */
+krylith_status kry_require_vectors(kry_work *work, unsigned places);
 
 /* Starts afresh with this many columns, all running, on an unscaled A. */
 void kry_work_reset(kry_work *work, int64_t columns);

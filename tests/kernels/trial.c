@@ -299,6 +299,7 @@ int run_trial(const trial *settings, const plain_matrix *matrix)
     must(&b, kry_enter(context, "trial"));
     must(&b, kry_work_open(&b.work, stored, settings->method, KRY_NEED_FORWARD | KRY_NEED_ADJOINT,
                            settings->columns));
+    must(&b, kry_require_vectors(&b.work, kry_optional_places(settings->method)));
     const int faults = try_steps(&b);
     kry_work_close(&b.work);
     kry_leave(context, KRYLITH_OK);

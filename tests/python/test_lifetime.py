@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import scipy.sparse
 from systems import assert_close, direct, endless, system
 
 import krylith
@@ -53,6 +54,34 @@ def test_failures_leave_nothing_behind(device):
                 call()
             errors.append(caught)  # their tracebacks still refer to the solvers
     assert held() == before
+
+
+@pytest.mark.parametrize(
+    ("method", "lean", "preconditioner", "vectors"),
+    [
+        ("lsmr", False, None, 13),
+        ("lsmr", True, None, 8),
+        ("lsmr", True, "jacobi", 10),
+        ("lsqr", False, None, 12),
+        ("lsqr", True, None, 7),
+        ("minres", False, None, 12),
+        ("minres", True, None, 9),
+        ("minres", True, "jacobi", 11),
+    ],
+)
+def test_vectors_held_for_each_right_hand_side(device, method, lean, preconditioner, vectors):
+    n = 1 << 14
+    A = scipy.sparse.diags_array(np.linspace(1, 2, n), format="csr")
+    held = []
+    with krylith.Solver(method, A, device=device, lean=lean) as solver:
+        for columns in (1, 3):
+            assert all(
+                np.atleast_1d(
+                    solver.solve(np.ones((n, columns)), preconditioner=preconditioner).solved
+                )
+            )
+            held.append(solver.memory.bytes)
+    assert (held[1] - held[0]) / (2 * 8 * n) == pytest.approx(vectors, abs=0.1)
 
 
 def test_memory_stays_flat_over_many_calls():

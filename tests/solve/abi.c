@@ -119,7 +119,7 @@ static const struct field {
     FIELD(krylith_solver_options, columns, 8, 8),
     FIELD(krylith_solver_options, history_capacity, 16, 8),
     FIELD(krylith_solver_options, skip_symmetry_check, 24, 4),
-    FIELD(krylith_solver_options, reserved, 28, 4),
+    FIELD(krylith_solver_options, lean, 28, 4),
 };
 // NOLINTEND(bugprone-sizeof-expression)
 

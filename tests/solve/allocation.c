@@ -212,6 +212,63 @@ static void a_solve_allocates_nothing(struct task task)
     OK(krylith_solver_destroy(solver));
 }
 
+enum extra { PLAIN, JACOBI, SCALING, CALLBACK, DIAGONAL, TOWARD_X0, PROGRESS_X, EXTRAS };
+
+static struct task with_extra(struct task task, enum extra extra)
+{
+    int n = task.a->columns;
+    task.options.max_iterations = 3;
+    if (extra == JACOBI && task.layout.format != KRYLITH_OPERATOR)
+        task.options.preconditioner = KRYLITH_PRECONDITIONER_JACOBI;
+    if (extra == SCALING)
+        task.scaling = random_reals(n, 0.5, 1.5);
+    if (extra == CALLBACK)
+        task.preconditioner = generate_preconditioner(task.a->type, task.method, n);
+    if (extra == DIAGONAL)
+        task.diagonal = random_reals(n, 0, 0.125);
+    if (extra == TOWARD_X0) {
+        task.x0 = random_scalars(task.a->type, (int64_t)n * task.columns);
+        task.options.damp_toward_x0 = task.method != KRYLITH_MINRES;
+        set_parameter(&task, 0.25);
+    }
+    if (extra == PROGRESS_X) {
+        task.options.progress = go_on;
+        task.options.progress_interval = task.options.progress_x = 1;
+    }
+    return task;
+}
+
+static void a_lean_solver_adds_what_an_option_needs(struct task plain)
+{
+    struct ledger *ledger = NEW(struct ledger, 1);
+    krylith_context *context = open_context(with_ledger(ledger));
+    krylith_matrix *matrix = open_matrix(context, describe(plain.a, plain.layout));
+    krylith_solver_options room = {sizeof room, plain.columns, .lean = 1};
+    struct task first = with_extra(plain, PLAIN);
+    for (enum extra extra = PLAIN; extra < EXTRAS; extra++) {
+        struct task task = with_extra(plain, extra);
+        struct outcome expected = solve(&task);
+        krylith_solver *solver = NULL;
+        OK_IN(context, krylith_solver_create(matrix, task.method, &room, &solver));
+
+        const struct call *call = prepare(&task);
+        ledger->fail_at = ledger->calls + 1;
+        krylith_status status = call_solver(solver, call);
+        bool failed = ledger->calls == ledger->fail_at;
+        CHECK_EQUAL(status, failed ? KRYLITH_ERROR_MEMORY : KRYLITH_OK);
+        CHECK(!failed || is_untouched(task.a->type, &call->x), "x changed");
+        ledger->fail_at = 0;
+
+        CHECK_IDENTICAL(&task, expected, solve_with(context, solver, &task));
+        int calls = ledger->calls;
+        verify(&first, solve_with(context, solver, &first));
+        CHECK_IDENTICAL(&task, expected, solve_with(context, solver, &task));
+        CHECK_EQUAL(ledger->calls, calls);
+        OK(krylith_solver_destroy(solver));
+    }
+    CHECK_EQUAL(ledger->mismatches, 0);
+}
+
 /* The largest number in the message must be about the bytes that are needed. */
 static void check_too_large(krylith_status status, double least_bytes, double start)
 {
@@ -256,6 +313,7 @@ const struct test allocation_tests[] = {
     {ONCE(each_allocation_of_a_context_fails)},
     {EACH_TYPE(each_allocation_fails_in_turn)},
     {EACH_TASK(a_solve_allocates_nothing), .columns = 5},
+    {EACH_TASK(a_lean_solver_adds_what_an_option_needs), .columns = 2},
     {ONCE(too_large_a_problem_is_refused_at_once), .slow = true},
     {0},
 };
