@@ -68,7 +68,6 @@ static int64_t step_cost(const kry_work *work)
  * not stay in the cache while a short stretch of every one would. */
 static krylith_operation leading_operation(const kry_work *work)
 {
-    enum { LONG_LINE_BYTES = 192 << 10, MOST_LINES_ACROSS = 800 };
     const krylith_matrix_desc *desc = &work->matrix->desc;
     const krylith_operation stored =
         desc->order == KRYLITH_ROW_MAJOR ? KRYLITH_FORWARD : KRYLITH_ADJOINT;
@@ -77,8 +76,8 @@ static krylith_operation leading_operation(const kry_work *work)
         return KRYLITH_FORWARD;
     if (work->layout[KRYLITH_ADJOINT] == KRYLITH_FORWARD)
         return stored;
-    const bool long_lines = length[1 - stored] * KRY_SIZE_OF(work->type) > LONG_LINE_BYTES;
-    const int enough = long_lines ? MOST_LINES_ACROSS : 4 * KRY_PART_ROWS;
+    const int64_t line_kib = length[1 - stored] * KRY_SIZE_OF(work->type) >> 10;
+    const int enough = line_kib > 512 ? 1200 : line_kib > 192 ? 800 : 4 * KRY_PART_ROWS;
     return length[stored] >= KRY_MIN(length[1 - stored], enough) ? stored : 1 - stored;
 }
 

@@ -43,19 +43,20 @@ typedef struct lines {
 } lines;
 
 /* Reads `group` lines from `first` on, once. With `dot`, dots[k] += line k . x, and with `add`,
- * sum += factors[k] line k. The group and the two flags should be constants. */
+ * sum += factors[k - lag] line (k - lag). The group and the two flags should be constants. */
 ALWAYS_INLINE void read_group(const lines *a, int64_t first, int group, bool dot, const scalar *x,
-                              wide *dots, bool add, const scalar *factors, wide *sum)
+                              wide *dots, bool add, int64_t lag, const scalar *factors, wide *sum)
 {
     const int64_t stride = a->stride, ahead = a->ahead, length = a->length;
     const scalar *corner = a->corner + first * stride;
+    const scalar *added = corner - lag * stride;
     const int64_t packed = a->widened ? 0 : length - length % PACKED;
     const real sign = IS_COMPLEX && !a->conjugate ? -1 : 1;
     wide total[GROUP];
     real re[GROUP], im[GROUP];
     EACH_LINE(k)
     {
-        const scalar f = add ? factors[first + k] : 0;
+        const scalar f = add ? factors[first + k - lag] : 0;
         total[k] = 0;
         re[k] = (real)real_part(f);
         im[k] = (real)imaginary_part(f);
@@ -79,8 +80,9 @@ ALWAYS_INLINE void read_group(const lines *a, int64_t first, int group, bool dot
                 const pack entries = PACK_AT(corner + k * stride + j);
                 straight[k] += entries * along;
                 crossed[k] += entries * SWAPPED(along);
-                by_re += entries * PAIRS(re[k], sign * re[k]);
-                by_im += entries * PAIRS(im[k], -sign * im[k]);
+                const pack earlier = PACK_AT(added + k * stride + j);
+                by_re += earlier * PAIRS(re[k], sign * re[k]);
+                by_im += earlier * PAIRS(im[k], -sign * im[k]);
             }
             if (IS_COMPLEX)
                 by_re += SWAPPED(by_im);
@@ -98,11 +100,11 @@ ALWAYS_INLINE void read_group(const lines *a, int64_t first, int group, bool dot
         wide share = 0;
         EACH_LINE(k)
         {
-            const wide entry = corner[k * stride + j];
             if (dot)
-                total[k] += times(conjugate_if(a->conjugate, entry), x[j]);
+                total[k] += times(conjugate_if(a->conjugate, corner[k * stride + j]), x[j]);
             if (add)
-                share += times(conjugate_if(!a->conjugate, entry), factors[first + k]);
+                share += times(conjugate_if(!a->conjugate, added[k * stride + j]),
+                               factors[first + k - lag]);
         }
         if (add)
             sum[j] += share;
@@ -115,29 +117,37 @@ ALWAYS_INLINE void read_group(const lines *a, int64_t first, int group, bool dot
 }
 
 ALWAYS_INLINE void read_lines(const lines *a, bool dot, const scalar *x, wide *dots, bool add,
-                              const scalar *factors, wide *sum)
+                              int64_t lag, const scalar *factors, wide *sum)
 {
     int64_t k = 0;
     for (; k + GROUP <= a->count; k += GROUP)
-        read_group(a, k, GROUP, dot, x, dots, add, factors, sum);
+        read_group(a, k, GROUP, dot, x, dots, add, lag, factors, sum);
     for (; k < a->count; k++)
-        read_group(a, k, 1, dot, x, dots, add, factors, sum);
+        read_group(a, k, 1, dot, x, dots, add, lag, factors, sum);
 }
 
 WIDE_REGISTERS static void dot_lines(const lines *a, const scalar *x, wide *dots)
 {
-    read_lines(a, true, x, dots, false, NULL, NULL);
+    read_lines(a, true, x, dots, false, 0, NULL, NULL);
 }
 
 WIDE_REGISTERS static void add_lines(const lines *a, const scalar *factors, wide *sum)
 {
-    read_lines(a, false, NULL, NULL, true, factors, sum);
+    read_lines(a, false, NULL, NULL, true, 0, factors, sum);
 }
 
 WIDE_REGISTERS static void dot_and_add_lines(const lines *a, const scalar *x, wide *dots,
                                              const scalar *factors, wide *sum)
 {
-    read_lines(a, true, x, dots, true, factors, sum);
+    read_lines(a, true, x, dots, true, 0, factors, sum);
+}
+
+/* Adds the lines just before these, as many. They are still in a cache, and so fill the wait for
+ * memory. */
+WIDE_REGISTERS static void dot_lines_and_add_earlier(const lines *a, const scalar *x, wide *dots,
+                                                     const scalar *factors, wide *sum)
+{
+    read_lines(a, true, x, dots, true, a->count, factors, sum);
 }
 
 #endif

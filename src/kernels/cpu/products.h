@@ -96,13 +96,14 @@ static int64_t distance_ahead(const kry_dense *a, int64_t entries)
 /* Some rows of a full matrix, as the lines of its storage that hold them. */
 static lines lines_of(const kry_dense *a, kry_term term, int64_t first, int64_t count)
 {
+    enum { LINE_AHEAD = 1024 / sizeof(scalar) };
     /* The next few long lines would push these out of the cache before their second use. */
-    const bool long_lines = a->by_rows && a->columns > (96 << 10) / (int64_t)sizeof(scalar);
+    const bool long_lines = a->by_rows && a->columns > (48 << 10) / (int64_t)sizeof(scalar);
     return (lines){.corner = (const scalar *)a->values + first * a->row_stride,
                    .stride = a->by_rows ? a->row_stride : a->column_stride,
                    .count = a->by_rows ? count : a->columns,
                    .length = a->by_rows ? a->columns : count,
-                   .ahead = distance_ahead(a, long_lines ? AHEAD : count * a->row_stride),
+                   .ahead = distance_ahead(a, long_lines ? LINE_AHEAD : count * a->row_stride),
                    .conjugate = !a->by_rows == !a->conjugate,
                    .widened = is_widened(term)};
 }
@@ -133,6 +134,15 @@ static void adjoint_share(const kry_dense *a, const operand *in, int64_t first, 
         return;
     const lines rows = lines_of(a, in->term, first, count);
     (a->by_rows ? add_lines : dot_lines)(&rows, in->x + first, t);
+}
+
+/* dense_rows for contiguous rows, and with it adjoint_share for as many rows before them. */
+static void dense_rows_and_share(const kry_dense *a, const operand *in, const operand *adjoint,
+                                 int64_t first, int count, wide *t, wide *share)
+{
+    const lines rows = lines_of(a, in->term, first, count);
+    memset(t, 0, (size_t)count * sizeof *t);
+    dot_lines_and_add_earlier(&rows, in->x, t, adjoint->x + first, share);
 }
 
 /* Adds the share of some lines of a triangle, each both a row and a column, to all of t = A x. */

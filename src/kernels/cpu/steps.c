@@ -18,6 +18,7 @@ typedef struct sweep {
     const kry_given *parts; /* if any, each chunk leaves its share of the other product there */
     int64_t rows, chunks;
     int run;
+    bool lags; /* a run's share is left while the next run is read */
 } sweep;
 
 /* Chunks have about equal numbers of entries. */
@@ -62,31 +63,47 @@ static void clear_parts(const sweep *s, int64_t chunk)
                (size_t)(s->csr ? s->csr->columns : s->dense.columns) * sizeof(wide));
 }
 
-static void take_run(const sweep *s, int64_t chunk, int64_t column, int64_t first, int count,
-                     double *sums)
+/* Some of a chunk's rows. */
+typedef struct run_of_rows {
+    int64_t chunk, first;
+    int count;
+    bool begins_chunk, ends_chunk;
+} run_of_rows;
+
+static void leave_share(const sweep *s, const operand *next, int64_t first, int count, wide *part)
+{
+    if (s->csr)
+        sparse_share(s->csr, next, first, count, part);
+    else
+        adjoint_share(&s->dense, next, first, count, part);
+}
+
+static void take_run(const sweep *s, const run_of_rows *run, int64_t column, double *sums)
 {
     const kry_frame *frame = &s->work->frame;
     const kry_weights *weights = &frame->states[column].weights;
+    const kry_step_info other = kry_describe(s->work->pass[1 - s->info.operation]);
+    const operand next = s->parts ? operand_of(frame, &other, column) : (operand){0};
+    wide *part = s->parts ? part_of(s->parts, column, run->chunk) : NULL;
+    const bool owes = s->lags && !run->begins_chunk;
     wide t[RUN];
     if (s->given) {
-        given_rows(s->given, column, first, count, t);
+        given_rows(s->given, column, run->first, run->count, t);
     } else {
         const operand in = operand_of(frame, &s->info, column);
+        if (owes && run->count < s->run)
+            leave_share(s, &next, run->first - s->run, s->run, part);
         if (s->csr)
-            sparse_rows(s->csr, &in, first, count, t);
+            sparse_rows(s->csr, &in, run->first, run->count, t);
+        else if (owes && run->count == s->run)
+            dense_rows_and_share(&s->dense, &in, &next, run->first, run->count, t, part);
         else
-            dense_rows(&s->dense, &in, first, count, t);
+            dense_rows(&s->dense, &in, run->first, run->count, t);
     }
-    takers[s->step].rows(frame, weights, column * frame->ld[s->info.operation] + first, count, t,
-                         sums);
-    if (s->parts) {
-        const kry_step_info next = kry_describe(s->work->pass[1 - s->info.operation]);
-        const operand in = operand_of(frame, &next, column);
-        if (s->csr)
-            sparse_share(s->csr, &in, first, count, part_of(s->parts, column, chunk));
-        else
-            adjoint_share(&s->dense, &in, first, count, part_of(s->parts, column, chunk));
-    }
+    takers[s->step].rows(frame, weights, column * frame->ld[s->info.operation] + run->first,
+                         run->count, t, sums);
+    if (part && (!s->lags || run->ends_chunk))
+        leave_share(s, &next, run->first, run->count, part);
 }
 
 static double *sums_of(const kry_work *work, int64_t chunk)
@@ -98,15 +115,17 @@ static uint64_t take_chunk(const void *job, int64_t chunk)
 {
     const sweep *s = job;
     const kry_frame *frame = &s->work->frame;
-    const int64_t end = chunk_start(s, chunk + 1);
+    const int64_t start = chunk_start(s, chunk), end = chunk_start(s, chunk + 1);
     double *sums = sums_of(s->work, chunk);
     memset(sums, 0, (size_t)frame->columns * KRY_MAX_SUMS * sizeof *sums);
     clear_parts(s, chunk);
-    for (int64_t first = chunk_start(s, chunk); first < end; first += s->run)
+    for (int64_t first = start; first < end; first += s->run) {
+        const run_of_rows run = {chunk, first, (int)KRY_MIN(s->run, end - first), first == start,
+                                 first + s->run >= end};
         for (int64_t column = 0; column < frame->columns; column++)
             if (frame->states[column].halt == KRY_RUNNING)
-                take_run(s, chunk, column, first, (int)KRY_MIN(s->run, end - first),
-                         sums + column * KRY_MAX_SUMS);
+                take_run(s, &run, column, sums + column * KRY_MAX_SUMS);
+    }
 
     const int64_t tail_end = frame->length[1] * (chunk + 1) / s->chunks;
     for (int64_t column = 0; column < frame->columns; column++) {
@@ -266,6 +285,7 @@ static sweep leading_sweep(const kry_work *work, kry_step which)
         s.run = (int)KRY_MIN(RUN, 1 + CACHED_BYTES / 12 * s.rows / s.csr->entries.count);
     } else {
         s = dense_sweep(work, which, kry_step_matrix(work, which));
+        s.lags = s.dense.by_rows;
     }
     s.parts = &plan->parts;
     return s;
