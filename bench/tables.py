@@ -144,6 +144,11 @@ def _first(record: Row, name: str, row: Row) -> Cells:
     return {f"{TITLES[who]}, {call}": ms(row[who][call]) for who, call in calls}
 
 
+def _start(record: Row, name: str, row: Row) -> Cells:
+    heads = {"cuda": "CUDA's start", "first": "Krylith after it", "cpu": "Krylith on the CPU"}
+    return {head: ms(row.get(key)) for key, head in heads.items()}
+
+
 def _speedup(row: Row, peer: str) -> float | None:
     """None if the peer ended further from the answer than x = 0 is."""
     run = row.get(peer)
@@ -187,6 +192,7 @@ _TABLES: dict[str, tuple[str, Callable[[Row, str, Row], Cells]]] = {
     "shared": (f"Set-up and solve from host arrays, {_SOLVES}", _shared),
     "overhead": ("Solver.solve for one iteration, µs", _overhead),
     "first": ("100 iterations from host arrays in a new process, ms", _first),
+    "start": ("That first call in parts, ms", _start),
     "cpu": ("The CPU back end with 1 and 2 threads, µs an iteration", _cpu),
 }
 

@@ -38,6 +38,7 @@ def catalogue() -> dict[str, Section]:
     quick = [*small, "scatter-5k", "effects-10k", "tomo-32", "graph-2k", "dense-512x64", "sym-200"]
     for_cpu = ["grad3d-64", "effects-500k", "tomo-128", "graph-100k", "dense-8192x1024", "sym-3k"]
     shapes = ["65536x4096-col", "4096x65536", "4096x65536-col", "10mx20", "10mx20-col"]
+    shapes += ["2mx100-col", "500kx500-col", "2000x131072", "5000x90k", "1000x4000", "300x10k"]
     return {
         "iteration": Section(iteration.against_peers, list(ITERATION), quick),
         "single": Section(iteration.single_precision, LARGE, small),
@@ -55,6 +56,7 @@ def catalogue() -> dict[str, Section]:
         ),
         "overhead": Section(calls.python_overhead, small[:1], small[:1]),
         "first": Section(calls.first_call, small[:1], small[:1]),
+        "start": Section(calls.first_call_in_parts, small[:1], small[:1]),
         "shared": Section(solution.from_host, shared, shared[1:2]),
         "sweep": Section(iteration.sweep, _sweep(8, 3), _sweep(4, 1)),
         "cpu": Section(iteration.cpu_back_end, [*small, *medium, *for_cpu], small),

@@ -24,15 +24,22 @@ def python_overhead(harness: Harness, problem: Problem, row: Row) -> None:
             }
 
 
+def _in_new_process(*arguments: str) -> Row:
+    command = [sys.executable, "-m", "bench.first_call", *arguments]
+    child = subprocess.run(command, capture_output=True, text=True, timeout=40)
+    if child.returncode:
+        raise RuntimeError(child.stderr.strip()[-300:])
+    return dict(json.loads(child.stdout))
+
+
 def first_call(harness: Harness, problem: Problem, row: Row) -> None:
     for who in harness.solvers():
         with harness.attempt(f"{who}'s first call"):
-            child = subprocess.run(
-                [sys.executable, "-m", "bench.first_call", who, problem.name, harness.device],
-                capture_output=True,
-                text=True,
-                timeout=40,
-            )
-            if child.returncode:
-                raise RuntimeError(child.stderr.strip()[-300:])
-            row[who] = json.loads(child.stdout)
+            row[who] = _in_new_process(who, problem.name, harness.device)
+
+
+def first_call_in_parts(harness: Harness, problem: Problem, row: Row) -> None:
+    """CUDA's start, Krylith's first call after it, and the first call that needs no CUDA."""
+    row["cpu"] = _in_new_process("krylith", problem.name, "cpu")["first"]
+    if harness.device != "cpu":
+        row |= _in_new_process("krylith", problem.name, harness.device, "--start-cuda")

@@ -9,7 +9,7 @@ import numpy as np
 
 from .. import peers, timing
 from ..harness import Harness, Row, fixed
-from ..problems import Problem, to_host
+from ..problems import Problem, Unavailable, to_host
 
 # Below this, launching a bare product from Python takes longer than the product.
 _PRODUCTS_FROM_ENTRIES = 1e7
@@ -57,15 +57,18 @@ def sweep(harness: Harness, problem: Problem, row: Row) -> None:
     row |= harness.paces(problem, solvers, share=0.3)
 
 
-def _blas_threads(count: int) -> Any:
+def _blas_threads(problem: Problem, count: int) -> Any:
+    """Gives the BLAS, which does SciPy's dense products, that many threads."""
     try:
         return importlib.import_module("threadpoolctl").threadpool_limits(count, "blas")
     except ImportError:
-        return contextlib.nullcontext()
+        if problem.sparse:
+            return contextlib.nullcontext()
+        raise Unavailable("without threadpoolctl, SciPy's BLAS would use every core") from None
 
 
 def cpu_back_end(harness: Harness, problem: Problem, row: Row) -> None:
-    """With threadpoolctl, SciPy's BLAS gets the same number of threads.
+    """Both solvers get the same number of threads.
 
     Other work on the host slows whichever solver is running, so the two take turns, and each is
     given its best of three.
@@ -74,7 +77,7 @@ def cpu_back_end(harness: Harness, problem: Problem, row: Row) -> None:
     seconds = harness.settings.seconds / 4
     for threads in (1, 2):
         with (
-            _blas_threads(threads),
+            _blas_threads(problem, threads),
             harness.solver(problem, A, device="cpu", threads=threads) as solver,
         ):
             runs = {"krylith": fixed(solver, b)}

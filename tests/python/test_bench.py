@@ -7,6 +7,7 @@ import os
 import sqlite3
 import sys
 import time
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -128,6 +129,14 @@ def test_a_quick_run_and_its_report(tmp_path, capsys):
     assert main(["report", path, "--markdown", "--plots", str(tmp_path)]) == 0
     assert "| grad2d-32 |" in capsys.readouterr().out
     assert {plot.stem for plot in tmp_path.glob("*.png")} == {"size", "bandwidth", "residual"}
+
+
+def test_dense_cpu_times_need_a_limit_on_scipys_threads(monkeypatch):
+    monkeypatch.setitem(sys.modules, "threadpoolctl", None)
+    with pytest.raises(problems.Unavailable, match="threadpoolctl"):
+        sections.iteration.cpu_back_end(
+            SimpleNamespace(settings=Settings(device="cpu")), problems.load("sym-20", np), {}
+        )
 
 
 def test_tuning_a_users_file(tmp_path, capsys):
