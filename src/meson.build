@@ -12,8 +12,8 @@ scalar_types = {'float': 1, 'double': 2, 'complex_float': 3, 'complex_double': 4
 library_sources = files(
   'kernels/cpu/backend.c', 'kernels/cpu/setup.c',
   'matrix/assemble.c', 'matrix/check.c', 'matrix/matrix.c', 'matrix/sparse.c', 'matrix/symmetry.c',
-  'runtime/context.c', 'runtime/memory.c', 'runtime/names.c', 'runtime/structs.c',
-  'runtime/tuning.c',
+  'runtime/arena.c', 'runtime/context.c', 'runtime/memory.c', 'runtime/names.c',
+  'runtime/structs.c', 'runtime/tuning.c',
   'solvers/apply.c', 'solvers/cycle.c', 'solvers/least_squares.c', 'solvers/load.c',
   'solvers/min_length.c', 'solvers/minres.c', 'solvers/options.c', 'solvers/results.c',
   'solvers/solver.c', 'solvers/transfer.c', 'solvers/work.c',

@@ -14,11 +14,9 @@ static bool read_setting(const char *text, size_t length, kry_tuning *tuning)
     const struct {
         const char *key;
         int *value;
-    } numbers[] = {{"team", &tuning->team},
-                   {"depth", &tuning->depth},
-                   {"panels", &tuning->panels},
-                   {"slices", &tuning->slices},
-                   {"wide", &tuning->wide}};
+    } numbers[] = {{"team", &tuning->team},     {"depth", &tuning->depth},
+                   {"panels", &tuning->panels}, {"slices", &tuning->slices},
+                   {"wide", &tuning->wide},     {"pool", &tuning->pool}};
 
     if (matches(text, length, "path=resident") || matches(text, length, "path=stepwise")) {
         tuning->path =
@@ -46,7 +44,7 @@ krylith_status kry_parse_tuning(const char *text, kry_tuning *tuning, krylith_er
         if (length > 0 && !read_setting(text, length, tuning)) {
             kry_explain(error,
                         "tuning: \"%.*s\" is not path=resident, path=stepwise, or team, depth, "
-                        "panels, slices or wide with a number up to 255",
+                        "panels, slices, wide or pool with a number up to 255",
                         (int)length, text);
             return KRYLITH_ERROR_ARGUMENT;
         }

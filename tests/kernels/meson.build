@@ -7,3 +7,10 @@ test_kernels = executable('test_kernels', 'plain.c', 'test_kernels.c', 'trial.c'
 )
 test('cpu-kernels', test_kernels, args: 'cpu', suite: 'cpu', timeout: 600)
 test('cuda-kernels', test_kernels, args: 'cuda', suite: 'cuda', is_parallel: false, timeout: 600)
+
+test_arena = executable('test_arena', 'test_arena.c',
+  include_directories: private_include,
+  dependencies: [krylith_static_dep, cmocka_dep],
+  link_language: 'c',
+)
+test('arena', test_arena, suite: 'cpu')

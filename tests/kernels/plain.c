@@ -10,7 +10,7 @@ static double square(number a)
 }
 
 /* The step's product with the scaled matrix. */
-static void multiply(const plain_column *c, kry_step step, number *t)
+static void multiply(const plain_column *c, kry_step step, long double complex *t)
 {
     const kry_step_info info = kry_describe(step);
     const plain_matrix *a = c->matrix;
@@ -145,16 +145,17 @@ void plain_step(plain_column *column, kry_step step)
 {
     const plain_matrix *a = column->matrix;
     const int rows = kry_describe(step).operation == KRYLITH_FORWARD ? a->rows : a->columns;
-    long double sums[KRY_MAX_SUMS] = {0}; /* one long sum in double would round too much */
+    /* One long sum in double would round more than the kernels do. */
+    long double sums[KRY_MAX_SUMS] = {0};
     if (column->state.halt != KRY_RUNNING)
         return;
-    number *t = calloc((size_t)rows + 1, sizeof *t);
+    long double complex *t = calloc((size_t)rows + 1, sizeof *t);
     if (!t)
         abort();
     multiply(column, step, t);
     for (int i = 0; i < rows; i++)
-        (column->state.method == KRYLITH_MINRES ? minres_row : least_squares_row)(column, step, i,
-                                                                                  t[i], sums);
+        (column->state.method == KRYLITH_MINRES ? minres_row : least_squares_row)(
+            column, step, i, (number)t[i], sums);
     for (int j = 0; j < a->columns; j++)
         damping_row(column, step, j, sums);
     free(t);

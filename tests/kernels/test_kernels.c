@@ -2,7 +2,8 @@
  *
  *     test_kernels cpu|cuda [EVERY]
  *
- * runs every trial, or only one in EVERY. Exit status 77 says that there is no GPU. */
+ * runs every trial, or only one in EVERY. KRYLITH_QUICK=1 takes a sample, for compute-sanitizer,
+ * and KRYLITH_TEST=name one test. Exit status 77 says that there is no GPU. */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -103,6 +104,7 @@ static int try_family(const family *f, const char *const *tunings, krylith_order
 static int try_sparse(family f)
 {
     static const char *const tunings[] = {"path=stepwise",
+                                          "path=stepwise,depth=1,slices=3",
                                           "path=stepwise,depth=1,slices=3,wide=2",
                                           "path=stepwise,depth=64,panels=3",
                                           "path=stepwise,depth=2,wide=1",
@@ -116,8 +118,10 @@ static int try_sparse(family f)
 
 static int try_dense(int rows, int columns, bool hermitian, krylith_triangle triangle)
 {
-    static const char *const tunings[] = {"path=stepwise", "path=resident,team=1",
-                                          "path=resident,team=5", "path=resident,team=9", NULL};
+    static const char *const tunings[] = {"path=stepwise",        "path=stepwise,team=1",
+                                          "path=stepwise,team=3", "path=stepwise,team=35",
+                                          "path=resident,team=1", "path=resident,team=5",
+                                          "path=resident,team=9", NULL};
     const family f = {rows, columns, NULL, 0, 1, hermitian};
     return try_family(&f, tunings, KRYLITH_ROW_MAJOR, triangle) +
            try_family(&f, tunings, KRYLITH_COLUMN_MAJOR, triangle);
@@ -190,11 +194,35 @@ static void dense_shapes(void **state)
         assert_int_equal(try_dense(k % 2 ? 255 : 515, lines[k], false, KRYLITH_FULL), 0);
         assert_int_equal(try_dense(lines[k], k % 2 ? 257 : 63, false, KRYLITH_FULL), 0);
     }
+    assert_int_equal(try_dense(1031, 515, false, KRYLITH_FULL), 0);
     assert_int_equal(try_dense(3, 20000, false, KRYLITH_FULL), 0);
     assert_int_equal(try_dense(17, 16385, false, KRYLITH_FULL), 0);
     assert_int_equal(try_dense(32767, 9, false, KRYLITH_FULL), 0);
     assert_int_equal(try_dense(257, 4096, false, KRYLITH_FULL), 0);
     assert_int_equal(try_dense(257, 4097, false, KRYLITH_FULL), 0);
+}
+
+/* Each kind of one-pass kernel, on either side, at a size that needs no sampling. */
+static void holders_of_a_dense_row(void **state)
+{
+    static const struct {
+        int rows, length;
+        const char *tunings[3];
+    } cases[] = {{9, 40, {"path=stepwise", "path=stepwise,team=9"}},
+                 {33, 100, {"path=stepwise,team=1", "path=stepwise,team=2"}},
+                 {33, 520, {"path=stepwise,team=1"}}};
+    const long sample = every;
+    int faults = 0;
+    (void)state;
+    every = 1;
+    for (int k = 0; k < 2 * COUNT(cases); k++) {
+        const int sides[] = {cases[k / 2].rows, cases[k / 2].length};
+        const family f = {sides[k % 2], sides[1 - k % 2], NULL, 0, 1, false};
+        faults += try_family(&f, cases[k / 2].tunings, KRYLITH_ROW_MAJOR, KRYLITH_FULL) +
+                  try_family(&f, cases[k / 2].tunings, KRYLITH_COLUMN_MAJOR, KRYLITH_FULL);
+    }
+    every = sample;
+    assert_int_equal(faults, 0);
 }
 
 static void symmetric_tiles(void **state)
@@ -210,10 +238,16 @@ static void symmetric_tiles(void **state)
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(numbers_of_rows),   cmocka_unit_test(lengths_of_rows),
-        cmocka_unit_test(widths_of_offsets), cmocka_unit_test(dense_shapes),
-        cmocka_unit_test(symmetric_tiles),   cmocka_unit_test(tall_with_many_entries),
+        cmocka_unit_test(numbers_of_rows),        cmocka_unit_test(lengths_of_rows),
+        cmocka_unit_test(widths_of_offsets),      cmocka_unit_test(dense_shapes),
+        cmocka_unit_test(symmetric_tiles),        cmocka_unit_test(tall_with_many_entries),
+        cmocka_unit_test(holders_of_a_dense_row),
     };
+    const char *quick = getenv("KRYLITH_QUICK");
+    if (quick && strtol(quick, NULL, 10) != 0)
+        every = 37;
+    if (getenv("KRYLITH_TEST"))
+        cmocka_set_test_filter(getenv("KRYLITH_TEST"));
     if (argc > 2)
         every = strtol(argv[2], NULL, 10);
     if (argc < 2 || every < 1) {

@@ -273,7 +273,7 @@ int run_trial(const trial *settings, const plain_matrix *matrix)
 {
     const int64_t longest = KRY_MAX(matrix->rows, matrix->columns) + 32;
     const krylith_context_options options = {
-        .size = sizeof options, .backend = settings->backend, .tuning = settings->tuning};
+        .size = sizeof options, .backend = settings->backend, .tuning = "pool=1"};
     bench b = {.settings = settings,
                .matrix = matrix,
                .columns = allocate(settings->columns, sizeof *b.columns),

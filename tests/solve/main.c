@@ -103,10 +103,13 @@ int main(int argc, char **argv)
     harness.quick = setting("KRYLITH_QUICK", 0) != 0;
     const char *tuning = getenv("KRYLITH_TUNING");
     harness.forced = harness.vendor || (harness.gpu && tuning && *tuning);
+    static char visible[256];
+    snprintf(visible, sizeof visible, "pool=1,%s", tuning ? tuning : "");
     harness.options = (krylith_context_options){
         .size = sizeof harness.options,
         .backend = harness.gpu ? KRYLITH_BACKEND_CUDA : KRYLITH_BACKEND_CPU,
         .kernels = harness.vendor ? KRYLITH_KERNELS_VENDOR : KRYLITH_KERNELS_FUSED,
+        .tuning = harness.quick ? visible : NULL,
     };
 
     bool chosen[COUNT(groups)];

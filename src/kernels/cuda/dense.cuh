@@ -12,7 +12,7 @@ template <from FROM, bool PLAIN, class Taker>
 KRY_INLINE void multiply_rows(const kry_dense &matrix, const crew &crew, int64_t first_row,
                               int64_t first, int64_t end, const terms<PLAIN> &term, Taker &taker)
 {
-    constexpr int BATCH = sizeof(scalar) == 16 ? 4 : 8;
+    constexpr int BATCH = KRY_DENSE_BATCH(KRY_TYPE);
     const int64_t row = first_row + crew.number;
     const bool takes = row < matrix.rows && crew.member == 0;
     operands in;

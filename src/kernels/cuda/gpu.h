@@ -5,6 +5,7 @@
 #include <cuda_runtime_api.h>
 
 #include "kernels/cuda/kernels.h"
+#include "runtime/arena.h"
 #include "solvers/work.h"
 
 typedef struct kry_vendor kry_vendor;
@@ -18,7 +19,8 @@ typedef struct kry_gpu {
     cudaStream_t own_stream; /* for destroying, when the caller's may be gone */
     cudaMemPool_t pool;      /* NULL where the device has none */
     int64_t high_bytes;      /* the most held since the pool was last trimmed */
-    int32_t *notes;          /* pinned: the running count at each of two events */
+    kry_arena arena;
+    int32_t *notes; /* pinned: the running count at each of two events */
     cudaEvent_t noted[2];
     kry_vendor *vendor;
 } kry_gpu;
@@ -41,9 +43,20 @@ typedef struct kry_grid {
 krylith_status kry_cuda_launch(krylith_context *context, const void *kernel, const void *arguments,
                                kry_grid grid);
 
-/* How many clusters of this grid can run at once. */
-krylith_status kry_cuda_count_clusters(krylith_context *context, const void *kernel, kry_grid grid,
-                                       int *count);
+/* How many clusters of this grid can run at once, or without clusters how many blocks. */
+krylith_status kry_cuda_count_at_once(krylith_context *context, const void *kernel, kry_grid grid,
+                                      int *count);
+
+/* ---- memory.c ---- */
+
+/* For a device that has pools. Without this, memory comes from cudaMalloc. */
+krylith_status kry_cuda_open_memory(krylith_context *context);
+void kry_cuda_close_memory(krylith_context *context);
+void *kry_cuda_allocate(krylith_context *context, size_t bytes);
+void kry_cuda_release(krylith_context *context, void *pointer);
+/* Gives the driver back what has fallen idle, if that is much. */
+void kry_cuda_trim_memory(krylith_context *context);
+double kry_cuda_available_bytes(krylith_context *context);
 
 /* ---- setup.c ---- */
 
@@ -56,23 +69,44 @@ krylith_status kry_cuda_pack(krylith_context *context, krylith_type type, const 
 krylith_status kry_cuda_unpack(krylith_context *context, const kry_sliced *sliced, int32_t *rows,
                                int32_t *columns);
 
-/* ---- plan.c: every choice of kernel and shape. They follow from sizes alone. ---- */
+/* ---- plan.c: the choices of kernel and shape. They follow from sizes alone. ---- */
+
+static inline int64_t kry_clamp(int64_t value, int64_t least, int64_t most)
+{
+    return KRY_MAX(least, KRY_MIN(value, most));
+}
+
+static inline int kry_power_of_two_from(int64_t value)
+{
+    int power = 1;
+    while (power < value && power < 1 << 30)
+        power *= 2;
+    return power;
+}
 
 /* How a stepwise kernel divides its work; see kry_launch. */
 typedef struct kry_shape {
-    int blocks, share, lanes, parts, team;
+    int blocks, share, lanes, crew, parts, team;
     bool deep;
     bool apart; /* the columns go one after another */
 } kry_shape;
 
+/* The kernel that does a step of dense least squares, and the next step's product too. */
+typedef struct kry_one_pass {
+    krylith_operation operation;
+    int kind;        /* of row */
+    kry_shape shape; /* without blocks if no such kernel suits; `share` is the entries a thread */
+    kry_grid grid;   /* all but its size */
+    int64_t slots;   /* of the mailbox in which its teams meet */
+} kry_one_pass;
+
 typedef struct kry_plan {
     kry_kernels kernels;
-    bool clusters;         /* the kernels can use them, and can overlap */
-    int long_row_teams[2]; /* by operation: how many clusters of the one-pass kernel fit */
+    bool clusters;                          /* the kernels can use them, and can overlap */
     double *sums, *pieces, *panels, *teams; /* mailboxes */
     void *parts, *interleaved[2];
-    int one_pass; /* the step of the pass whose kernel also does the next product, or -1 */
-    bool primed;  /* the last pass left the next one that product, or its interleaved x */
+    kry_one_pass one_pass;
+    bool primed; /* the last pass left the next one its first product, or its interleaved x */
     struct kry_vendor_plan *vendor;
 } kry_plan;
 
@@ -91,12 +125,15 @@ kry_shape kry_vector_shape(const kry_work *work, kry_step step, int parts);
 kry_shape kry_sparse_shape(const kry_work *work, kry_step step);
 kry_shape kry_many_columns_shape(const kry_work *work, kry_step step);
 kry_shape kry_dense_shape(const kry_work *work, krylith_operation operation);
-/* These two have no blocks if their kernel does not suit the matrix. */
+/* No blocks if the kernel does not suit the matrix. */
 kry_shape kry_symmetric_shape(const kry_work *work);
-kry_shape kry_one_pass_shape(const kry_work *work, krylith_operation operation);
 int64_t kry_column_groups(const kry_work *work, int64_t columns);
 bool kry_uses_many_columns(const kry_work *work, int64_t columns);
 bool kry_uses_vendor(const kry_work *work, int64_t columns);
+
+/* ---- one_pass.c ---- */
+
+krylith_status kry_plan_one_pass(const kry_work *work, kry_one_pass *plan);
 
 /* ---- resident.c ---- */
 

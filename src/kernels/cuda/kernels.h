@@ -10,10 +10,10 @@ enum {
     KRY_BLOCK = 256,
     KRY_BLOCK_WARPS = KRY_BLOCK / KRY_WARP,
     KRY_MAX_SHARE = 16,   /* slices a warp in a stepwise kernel */
-    KRY_LINE_BYTES = 128, /* of the interleaved vectors that the many-column product reads */
+    KRY_LINE_BYTES = 128, /* of the cache */
     KRY_ONE_PASS_BLOCK = 512,
     KRY_ONE_PASS_BYTES = 128,   /* of a row that a thread holds, or half that in the short shape */
-    KRY_ONE_PASS_HEADER = 4096, /* shared memory before its line */
+    KRY_ONE_PASS_HEADER = 6144, /* shared memory before its line */
     KRY_MAX_CLUSTER = 8,
     KRY_MAX_TEAM = 256,
     KRY_TEAM_SLOTS = KRY_MAX_SUMS + 2, /* a block's sums, and a signal for each step */
@@ -23,6 +23,7 @@ enum {
 };
 
 #define KRY_COLUMN_GROUP(type) (KRY_LINE_BYTES / KRY_SIZE_OF(type))
+#define KRY_DENSE_BATCH(type) (64 / KRY_SIZE_OF(type))
 #define KRY_SYMMETRIC_TILE(type) ((type) == KRYLITH_COMPLEX_DOUBLE ? 128 : 256)
 #define KRY_RESIDENT_BLOCK(type) ((type) == KRYLITH_COMPLEX_DOUBLE ? 512 : 1024)
 #define KRY_VECTOR_BATCH(type)                                                                     \
@@ -38,14 +39,15 @@ typedef struct kry_launch {
     int32_t together;  /* columns that take turns by block: all, or one to a layer of the grid */
     int32_t share;     /* slices a warp, or batches of rows a thread */
     int32_t lanes;     /* threads of a block that share a row */
+    int32_t crew;      /* those of them in one warp */
     int32_t backwards; /* begin where the kernel before ended, whose last rows are still in L2 */
-    int32_t team;      /* blocks that share a row: a cluster, which counts as one block */
+    int32_t team;      /* blocks that share a row; a cluster counts as one block */
     kry_slices sparse;
     kry_dense dense;
     kry_given parts;      /* a product, on its way from one kernel to the next */
     void *interleaved[2]; /* by side */
     double *sums;         /* the mailbox of the blocks' sums */
-    double *pieces;       /* the mailbox of long rows' pieces */
+    double *pieces;       /* the mailbox of long rows' pieces, sparse or dense */
     double *panels;       /* the mailbox of the panels' sums */
 } kry_launch;
 
@@ -67,7 +69,15 @@ typedef struct kry_resident {
     double *sums, *pieces;
 } kry_resident;
 
-enum { KRY_SHORT_ROWS, KRY_MEDIUM_ROWS, KRY_LONG_ROWS };
+/* What holds a row in the one-pass kernel, from the fastest on. */
+enum {
+    KRY_SHORT_ROWS,       /* a warp or less */
+    KRY_MEDIUM_ROWS,      /* a block or less */
+    KRY_LONG_ROWS,        /* a cluster */
+    KRY_LONG_ROWS_ACROSS, /* the same, where the row lies across the lines of storage */
+    KRY_LONGEST_ROWS,     /* blocks of a cooperative grid */
+    KRY_ROW_KINDS
+};
 
 /* The kernels of one scalar type. */
 typedef struct kry_kernels {
@@ -79,7 +89,7 @@ typedef struct kry_kernels {
     const void *deep[KRY_STEP_COUNT]; /* where there is one, better for deep slices */
     const void *dense[2]; /* leaves parts: [0] in the vectors' precision, and [1] of any term */
     const void *symmetric, *interleave;
-    const void *one_pass[2][3]; /* by operation, and by the length of a row */
+    const void *one_pass[2][KRY_ROW_KINDS]; /* by operation */
     const void *resident[2][2]; /* by whether the method is MINRES, and the matrix dense */
 } kry_kernels;
 

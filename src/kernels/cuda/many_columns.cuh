@@ -126,9 +126,8 @@ struct group_block {
         if (running == 0)
             return;
         if (running >> c & 1)
-            for (int k = member; k < sizeof(kry_weights) / sizeof(uint64_t); k += TAKERS)
-                reinterpret_cast<uint64_t *>(shared.weights + c)[k] =
-                    reinterpret_cast<const uint64_t *>(&a.frame.states[column].weights)[k];
+            copy_units<uint64_t>(shared.weights + c, &a.frame.states[column].weights,
+                                 sizeof(kry_weights), member, TAKERS);
         find_rows();
         step_taker<STEP> taker(&a.frame, shared.weights + c, step, column);
         if (running >> c & 1) {

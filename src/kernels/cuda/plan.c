@@ -4,24 +4,10 @@
 enum {
     TAIL_ROWS = 4096, /* the most damping rows that a block takes */
     MAX_PARTS = 4096,
-    DEEP_SLICE = 768,  /* entries */
-    FEWEST_ROUNDS = 8, /* that make up for the part which a cluster leaves */
-    GEMM_COLUMNS = 4,  /* from here on, cuBLAS is faster on a large dense matrix */
+    DEEP_SLICE = 768, /* entries */
+    GEMM_COLUMNS = 4, /* from here on, cuBLAS is faster on a large dense matrix */
     GEMM_ENTRIES = 1 << 20
 };
-
-static int64_t clamp(int64_t value, int64_t least, int64_t most)
-{
-    return KRY_MAX(least, KRY_MIN(value, most));
-}
-
-static int power_of_two_from(int64_t value)
-{
-    int power = 1;
-    while (power < value && power < 1 << 30)
-        power *= 2;
-    return power;
-}
 
 static int64_t processors(const kry_work *work)
 {
@@ -59,9 +45,10 @@ kry_shape kry_vector_shape(const kry_work *work, kry_step step, int parts)
     kry_shape shape = {.lanes = 1};
     if (parts > 8 && rows < 1 << 16)
         shape.lanes = parts > 64 && rows <= 1024 ? KRY_WARP : 8;
-    const int64_t batch = (int64_t)KRY_VECTOR_BATCH(work->type) * KRY_BLOCK / shape.lanes;
+    const int batch =
+        shape.lanes > 1 ? KRY_BLOCK / shape.lanes : KRY_VECTOR_BATCH(work->type) * KRY_BLOCK;
     const int64_t batches = KRY_CEIL_DIV(rows, batch);
-    shape.share = (int)clamp(KRY_CEIL_DIV(batches, 4 * processors(work)), 1, 4);
+    shape.share = (int)kry_clamp(KRY_CEIL_DIV(batches, 4 * processors(work)), 1, 4);
     shape.blocks = with_tail(work, step, KRY_CEIL_DIV(batches, shape.share));
     return shape;
 }
@@ -106,16 +93,16 @@ kry_shape kry_many_columns_shape(const kry_work *work, kry_step step)
 kry_shape kry_dense_shape(const kry_work *work, krylith_operation operation)
 {
     const kry_dense a = kry_dense_of(work, operation);
-    kry_shape shape = {.lanes = a.by_rows
-                                    ? (int)clamp(power_of_two_from(a.columns / 6), 1, KRY_WARP)
-                                    : KRY_WARP / KRY_MIN(power_of_two_from(a.rows), KRY_WARP)};
+    kry_shape shape = {
+        .lanes = a.by_rows ? (int)kry_clamp(kry_power_of_two_from(a.columns / 6), 1, KRY_WARP)
+                           : KRY_WARP / KRY_MIN(kry_power_of_two_from(a.rows), KRY_WARP)};
     const int64_t units = KRY_MAX(1, KRY_CEIL_DIV((int64_t)a.rows, KRY_WARP / shape.lanes));
-    const int64_t batch = 8 * (int64_t)shape.lanes;
+    const int64_t batch = KRY_DENSE_BATCH(work->type) * (int64_t)shape.lanes;
     const int64_t batches = KRY_MAX(1, KRY_CEIL_DIV(a.columns, batch));
     /* First enough warps to fill the GPU, and then, while they stay long, enough for many waves. */
     const int64_t filling = KRY_MIN(32 * processors(work) / units, batches / 2);
     const int64_t waves = KRY_MIN(128 * processors(work) / units, batches / 32);
-    const int64_t parts = clamp(KRY_MAX(filling, waves), 1, MAX_PARTS);
+    const int64_t parts = kry_clamp(KRY_MAX(filling, waves), 1, MAX_PARTS);
     shape.share = (int)KRY_MIN(KRY_CEIL_DIV(batches, parts) * batch, INT32_MAX);
     shape.parts = (int)KRY_MAX(1, KRY_CEIL_DIV((int64_t)a.columns, shape.share));
     shape.blocks = (int)KRY_CEIL_DIV(units * shape.parts, KRY_BLOCK_WARPS);
@@ -128,71 +115,10 @@ kry_shape kry_symmetric_shape(const kry_work *work)
     const int64_t side = KRY_CEIL_DIV(desc->rows, KRY_SYMMETRIC_TILE(work->type));
     const int64_t tiles = side * (side + 1) / 2;
     const bool forced = work->context->tuning.path == KRY_PATH_STEPWISE;
-    const bool large = work->method == KRYLITH_MINRES && (forced || 2 * tiles >= processors(work));
+    const bool large = work->method == KRYLITH_MINRES && (forced || 3 * tiles >= processors(work));
     if (desc->triangle == KRYLITH_FULL && !large)
         return (kry_shape){0};
     return (kry_shape){.blocks = (int)tiles, .parts = (int)side};
-}
-
-/* The cluster that holds a row too long for one block; no blocks if there is none. */
-static kry_shape long_row_shape(const kry_work *work, krylith_operation operation)
-{
-    const kry_dense a = kry_dense_of(work, operation);
-    kry_shape shape = {.share = KRY_ONE_PASS_BYTES / (int)KRY_SIZE_OF(work->type),
-                       .lanes = KRY_ONE_PASS_BLOCK};
-    shape.team = (int)KRY_CEIL_DIV((int64_t)a.columns, (int64_t)shape.share * shape.lanes);
-    if (!kry_plan_of(work)->clusters || !a.by_rows || a.triangle != KRYLITH_FULL ||
-        shape.team < 2 || shape.team > KRY_MAX_CLUSTER)
-        return (kry_shape){0};
-    shape.blocks = shape.parts =
-        KRY_MIN(kry_plan_of(work)->long_row_teams[operation], a.rows / FEWEST_ROUNDS);
-    return shape;
-}
-
-static krylith_status count_long_row_teams(kry_work *work, krylith_operation operation)
-{
-    kry_plan *plan = kry_plan_of(work);
-    const int team = long_row_shape(work, operation).team;
-    const kry_grid grid = {.blocks = team,
-                           .threads = KRY_ONE_PASS_BLOCK,
-                           .shared_bytes =
-                               KRY_ONE_PASS_HEADER + KRY_ONE_PASS_BLOCK * KRY_ONE_PASS_BYTES,
-                           .cluster = team};
-    if (team == 0)
-        return KRYLITH_OK;
-    return kry_cuda_count_clusters(work->context, plan->kernels.one_pass[operation][KRY_LONG_ROWS],
-                                   grid, &plan->long_row_teams[operation]);
-}
-
-/* Here `share` is the entries that a thread holds. */
-kry_shape kry_one_pass_shape(const kry_work *work, krylith_operation operation)
-{
-    const kry_dense a = kry_dense_of(work, operation);
-    const int size = (int)KRY_SIZE_OF(work->type);
-    const int most = KRY_ONE_PASS_BYTES / size;
-    /* A warp's loads should use whole sectors of 32 bytes. */
-    const int sector = 32 / size;
-    const int lane_limit = a.by_rows ? KRY_ONE_PASS_BLOCK : KRY_WARP / sector;
-    const int lane_floor = a.by_rows ? KRY_MIN(sector, power_of_two_from(a.columns / 4)) : 1;
-    const int short_lanes = power_of_two_from(KRY_CEIL_DIV((int64_t)a.columns, most / 2));
-    const bool thin = short_lanes <= KRY_MIN(lane_limit, KRY_WARP);
-
-    kry_shape shape = {.share = thin ? most / 2 : most};
-    shape.lanes =
-        KRY_MAX(lane_floor, power_of_two_from(KRY_CEIL_DIV((int64_t)a.columns, shape.share)));
-    const bool fits = shape.lanes <= lane_limit &&
-                      KRY_ONE_PASS_HEADER + (int64_t)shape.lanes * KRY_ONE_PASS_BYTES <=
-                          work->context->gpu->shared_bytes;
-    if (!fits)
-        return long_row_shape(work, operation);
-    /* Each block leaves a part as long as a row, so it should have many rows. */
-    if (16 * (int64_t)a.rows < a.columns || a.triangle != KRYLITH_FULL || a.columns == 0)
-        return (kry_shape){0};
-    const int threads = KRY_MAX(shape.lanes, KRY_BLOCK);
-    const int64_t rounds = KRY_CEIL_DIV((int64_t)a.rows, threads / shape.lanes);
-    const int64_t at_once = processors(work) * (thin ? 3 : KRY_ONE_PASS_BLOCK / threads);
-    shape.blocks = shape.parts = (int)clamp(rounds / 2, 1, at_once);
-    return shape;
 }
 
 int64_t kry_column_groups(const kry_work *work, int64_t columns)
@@ -250,9 +176,11 @@ static demand find_demand(const kry_work *work)
             if (kry_uses_many_columns(work, work->capacity))
                 most.blocks = KRY_MAX(most.blocks, kry_many_columns_shape(work, step).blocks);
         } else if (work->matrix->desc.format == KRYLITH_DENSE) {
-            const kry_shape one_pass = kry_one_pass_shape(work, 1 - operation);
-            most.blocks = KRY_MAX(most.blocks, one_pass.blocks);
-            note_parts(work, step, one_pass.parts, &most);
+            const kry_one_pass *one_pass = &kry_plan_of(work)->one_pass;
+            most.blocks = KRY_MAX(most.blocks, one_pass->shape.blocks);
+            most.pieces = one_pass->slots;
+            if (operation != one_pass->operation)
+                note_parts(work, step, one_pass->shape.parts, &most);
             note_parts(work, step, kry_dense_shape(work, operation).parts, &most);
             note_parts(work, step, kry_symmetric_shape(work).parts, &most);
         }
@@ -260,10 +188,11 @@ static demand find_demand(const kry_work *work)
     return most;
 }
 
+/* Only a product with A^H reads a vector as long as A x. */
 static int64_t interleaved_bytes(const kry_work *work, int side)
 {
-    if (!kry_uses_many_columns(work, work->capacity) ||
-        (side == 0 && work->method == KRYLITH_MINRES))
+    const bool read = side == 1 || kry_describe(work->pass[1]).operation == KRYLITH_ADJOINT;
+    if (!read || !kry_uses_many_columns(work, work->capacity))
         return 0;
     return kry_column_groups(work, work->capacity) * (work->frame.ld[side] + 1) * KRY_LINE_BYTES;
 }
@@ -302,17 +231,6 @@ static krylith_status allocate_scratch(kry_work *work)
     return context->backend->fill(context, scratch, 0xFF, (size_t)start[TEAMS]);
 }
 
-/* The step whose rows are the more numerous, if a block can hold one of them. */
-static int choose_one_pass(const kry_work *work)
-{
-    const int first = work->frame.length[0] >= work->frame.length[1] ? 0 : 1;
-    if (work->matrix->desc.format != KRYLITH_DENSE || work->pass[0] != KRY_STEP_bidiagonal_u)
-        return -1;
-    if (kry_one_pass_shape(work, first).blocks > 0)
-        return first;
-    return kry_one_pass_shape(work, 1 - first).blocks > 0 ? 1 - first : -1;
-}
-
 krylith_status kry_cuda_plan(kry_work *work)
 {
     static void (*const tables[])(kry_kernels *) = {
@@ -327,10 +245,7 @@ krylith_status kry_cuda_plan(kry_work *work)
     tables[work->type](&plan->kernels);
     KRY_CUDA(context, cudaFuncGetAttributes(&built, plan->kernels.vector[KRY_STEP_COUNT]));
     plan->clusters = context->gpu->has_clusters && built.ptxVersion >= 90;
-    for (int operation = 0; operation < 2 && work->matrix->desc.format == KRYLITH_DENSE;
-         operation++)
-        KRY_TRY(count_long_row_teams(work, operation));
-    plan->one_pass = choose_one_pass(work);
+    KRY_TRY(kry_plan_one_pass(work, &plan->one_pass));
     KRY_TRY(allocate_scratch(work));
 
     if (!kry_uses_vendor(work, work->capacity))

@@ -3,10 +3,11 @@
 
 /* Measured on an H100. A "unit" is a warp's work: a slice, or a run of dense rows. */
 enum {
-    SMALL_SIZE = 1 << 17,    /* entries and rows that one block does well, however many columns */
-    MEDIUM_SIZE = 10 << 20,  /* beyond this, over all columns, launches no longer matter */
-    LONGEST_DENSE_RUN = 128, /* entries a lane */
-    SINGLE_BLOCK_UNITS = 16,
+    SMALL_SIZE = 1 << 17,      /* entries and rows that one block does well, however many columns */
+    MEDIUM_SIZE = 10 << 20,    /* beyond this, over all columns, launches no longer matter */
+    TWICE_READ_SIZE = 3 << 20, /* the same for dense least squares */
+    LONGEST_DENSE_RUN = 128,   /* entries a lane */
+    SINGLE_BLOCK_UNITS = 8,    /* for each product of a pass */
     CLUSTER_UNITS = 248,
     UNITS_A_BLOCK = 4 /* the fewest worth a block */
 };
@@ -45,6 +46,21 @@ int64_t kry_team_mailbox_bytes(const kry_work *work)
            KRY_TEAM_SLOTS;
 }
 
+/* The stepwise kernels read half as much of a dense matrix, and so take over sooner. */
+static bool suits_dense(const kry_work *work)
+{
+    const int64_t size = size_of(work);
+    const int products = products_a_pass(work);
+    for (int k = 0; k < products; k++) {
+        const kry_dense a = kry_dense_of(work, k);
+        if (a.columns / dense_lanes(&a) > LONGEST_DENSE_RUN)
+            return false;
+    }
+    const double read_bytes = (double)size * (double)(KRY_SIZE_OF(work->type) * products);
+    return size <= SMALL_SIZE || (read_bytes <= 0.9 * work->context->gpu->l2_bytes &&
+                                  (products == 1 || size <= TWICE_READ_SIZE));
+}
+
 bool kry_is_resident(const kry_work *work)
 {
     const krylith_context *context = work->context;
@@ -57,11 +73,8 @@ bool kry_is_resident(const kry_work *work)
             return false;
     if (context->tuning.path == KRY_PATH_RESIDENT)
         return size < INT32_MAX / 16;
-    for (int k = 0; is_dense(work) && k < products_a_pass(work); k++) {
-        const kry_dense a = kry_dense_of(work, k);
-        if (a.columns / dense_lanes(&a) > LONGEST_DENSE_RUN)
-            return false;
-    }
+    if (is_dense(work) && !suits_dense(work))
+        return false;
     const bool spreads = kry_plan_of(work)->teams && size <= MEDIUM_SIZE / work->frame.columns;
     return size <= SMALL_SIZE || spreads;
 }
@@ -131,7 +144,8 @@ static void form_team(const kry_work *work, int64_t units, kry_resident *launch)
     const int64_t room = KRY_MAX(1, KRY_MIN(gpu->processors / work->frame.columns, KRY_MAX_TEAM));
     const bool fits = vector_bytes(work, true) <= shared_room(work);
     const bool clusters = fits && kry_plan_of(work)->clusters;
-    int64_t team = units <= SINGLE_BLOCK_UNITS ? 1 : KRY_CEIL_DIV(units, UNITS_A_BLOCK);
+    const int alone = SINGLE_BLOCK_UNITS * products_a_pass(work);
+    int64_t team = units <= alone ? 1 : KRY_CEIL_DIV(units, UNITS_A_BLOCK);
     if (clusters && (units <= CLUSTER_UNITS || !kry_plan_of(work)->teams))
         team = KRY_MIN(team, KRY_MAX_CLUSTER);
     else if (fits && units <= CLUSTER_UNITS / 4)

@@ -1,11 +1,10 @@
-/* The CUDA runtime: devices, streams, memory, launches and waits. */
+/* The CUDA runtime: devices, streams, copies, launches and waits. */
 #include <nvtx3/nvToolsExt.h>
 #include <stdio.h>
 
 #include "kernels/cuda/gpu.h"
 
-/* The pool keeps this much beyond what is in use, so that small problems never wait for memory. */
-enum { POOL_SLACK = 64 << 20, DEFAULT_SHARED_BYTES = 40 << 10 };
+enum { DEFAULT_SHARED_BYTES = 40 << 10 };
 
 int krylith_has_cuda(void)
 {
@@ -72,12 +71,18 @@ krylith_status kry_cuda_launch(krylith_context *context, const void *kernel, con
     return KRYLITH_OK;
 }
 
-krylith_status kry_cuda_count_clusters(krylith_context *context, const void *kernel, kry_grid grid,
-                                       int *count)
+krylith_status kry_cuda_count_at_once(krylith_context *context, const void *kernel, kry_grid grid,
+                                      int *count)
 {
     configuration c;
     KRY_TRY(configure(context, kernel, grid, &c));
-    KRY_CUDA(context, cudaOccupancyMaxActiveClusters(count, kernel, &c.launch));
+    if (grid.cluster > 1) {
+        KRY_CUDA(context, cudaOccupancyMaxActiveClusters(count, kernel, &c.launch));
+        return KRYLITH_OK;
+    }
+    KRY_CUDA(context, cudaOccupancyMaxActiveBlocksPerMultiprocessor(count, kernel, grid.threads,
+                                                                    c.launch.dynamicSmemBytes));
+    *count *= context->gpu->processors;
     return KRYLITH_OK;
 }
 
@@ -103,21 +108,10 @@ static krylith_status enter(krylith_context *context, bool destroying)
     return select_device(context);
 }
 
-static void trim_pool(krylith_context *context)
-{
-    kry_gpu *gpu = context->gpu;
-    cudaStreamSynchronize(gpu->stream);
-    cudaStreamSynchronize(gpu->own_stream);
-    cudaMemPoolTrimTo(gpu->pool, (size_t)context->info.bytes + POOL_SLACK / 2);
-    gpu->high_bytes = context->info.bytes;
-}
-
 static void leave(krylith_context *context)
 {
-    const kry_gpu *gpu = context->gpu;
-    if (gpu->pool && !context->keeps_idle && gpu->high_bytes - context->info.bytes > POOL_SLACK)
-        trim_pool(context);
-    restore_device(gpu);
+    kry_cuda_trim_memory(context);
+    restore_device(context->gpu);
 }
 
 static void mark(const char *range)
@@ -126,42 +120,6 @@ static void mark(const char *range)
         nvtxRangePushA(range);
     else
         nvtxRangePop();
-}
-
-static void *allocate(krylith_context *context, size_t bytes)
-{
-    kry_gpu *gpu = context->gpu;
-    void *pointer = NULL;
-    const cudaError_t error = gpu->pool
-                                  ? cudaMallocFromPoolAsync(&pointer, bytes, gpu->pool, gpu->stream)
-                                  : cudaMalloc(&pointer, bytes);
-    if (error != cudaSuccess) {
-        cudaGetLastError();
-        gpu->high_bytes = INT64_MAX;
-        return NULL;
-    }
-    gpu->high_bytes = KRY_MAX(gpu->high_bytes, context->info.bytes + (int64_t)bytes);
-    return pointer;
-}
-
-static void release(krylith_context *context, void *pointer)
-{
-    if (context->gpu->pool)
-        cudaFreeAsync(pointer, context->gpu->stream);
-    else
-        cudaFree(pointer);
-}
-
-static double available_bytes(krylith_context *context)
-{
-    size_t unused = 0;
-    size_t total = 0;
-    uint64_t reserved = 0;
-    if (cudaMemGetInfo(&unused, &total) != cudaSuccess)
-        return INFINITY;
-    if (context->gpu->pool)
-        cudaMemPoolGetAttribute(context->gpu->pool, cudaMemPoolAttrReservedMemCurrent, &reserved);
-    return (double)unused + fmax(0, (double)reserved - (double)context->info.bytes);
 }
 
 static krylith_status check_pointer(krylith_context *context, const char *name, const void *pointer,
@@ -247,25 +205,11 @@ static void close_gpu(krylith_context *context)
             cudaEventDestroy(gpu->noted[slot]);
     if (gpu->notes)
         cudaFreeHost(gpu->notes);
-    if (gpu->pool)
-        cudaMemPoolDestroy(gpu->pool);
+    kry_cuda_close_memory(context);
     restore_device(gpu);
     kry_release_host(context, &gpu->self);
     context->gpu = NULL;
     context->error = error;
-}
-
-static krylith_status create_pool(krylith_context *context)
-{
-    kry_gpu *gpu = context->gpu;
-    const struct cudaMemPoolProps properties = {
-        .allocType = cudaMemAllocationTypePinned,
-        .location = {cudaMemLocationTypeDevice, gpu->device}};
-    uint64_t keep_all = UINT64_MAX;
-    KRY_CUDA(context, cudaMemPoolCreate(&gpu->pool, &properties));
-    KRY_CUDA(context,
-             cudaMemPoolSetAttribute(gpu->pool, cudaMemPoolAttrReleaseThreshold, &keep_all));
-    return KRYLITH_OK;
 }
 
 static krylith_status equip(krylith_context *context)
@@ -291,7 +235,7 @@ static krylith_status equip(krylith_context *context)
              cudaHostAlloc((void **)&gpu->notes, 2 * sizeof *gpu->notes, cudaHostAllocDefault));
     for (int slot = 0; slot < 2; slot++)
         KRY_CUDA(context, cudaEventCreateWithFlags(&gpu->noted[slot], cudaEventDisableTiming));
-    return device.memoryPoolsSupported && !context->options.allocate ? create_pool(context)
+    return device.memoryPoolsSupported && !context->options.allocate ? kry_cuda_open_memory(context)
                                                                      : KRYLITH_OK;
 }
 
@@ -302,9 +246,9 @@ krylith_status kry_cuda_open(krylith_context *context, int device)
                                         .enter = enter,
                                         .leave = leave,
                                         .mark = mark,
-                                        .allocate = allocate,
-                                        .release = release,
-                                        .available_bytes = available_bytes,
+                                        .allocate = kry_cuda_allocate,
+                                        .release = kry_cuda_release,
+                                        .available_bytes = kry_cuda_available_bytes,
                                         .check_pointer = check_pointer,
                                         .copy = copy,
                                         .fill = fill,

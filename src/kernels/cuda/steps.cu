@@ -22,7 +22,6 @@ namespace krylith::KRY_NAMESPACE
 
 // Blocks to a multiprocessor, which limits the registers of each.
 constexpr int BLOCKS = sizeof(scalar) == 16 ? 2 : 4;
-constexpr int HELD = KRY_ONE_PASS_BYTES / sizeof(scalar);
 
 // clang-format off
 KRY_DEFINE(sparse_bidiagonal_u, KRY_BLOCK, BLOCKS, sparse_step<KRY_STEP_bidiagonal_u>)
@@ -52,12 +51,16 @@ KRY_DEFINE(vector_start_or_check, KRY_BLOCK, 2, vector_step<ANY_STEP>)
 
 KRY_DEFINE(dense_product, KRY_BLOCK, BLOCKS, dense_parts<true>)
 KRY_DEFINE(dense_check, KRY_BLOCK, 2, dense_parts<false>)
-KRY_DEFINE(dense_one_pass_u, KRY_ONE_PASS_BLOCK, 1, dense_one_pass<KRY_STEP_bidiagonal_u, HELD, false>)
-KRY_DEFINE(dense_one_pass_v, KRY_ONE_PASS_BLOCK, 1, dense_one_pass<KRY_STEP_bidiagonal_v, HELD, false>)
-KRY_DEFINE(wide_one_pass_u, KRY_ONE_PASS_BLOCK, 1, dense_one_pass<KRY_STEP_bidiagonal_u, HELD, true>)
-KRY_DEFINE(wide_one_pass_v, KRY_ONE_PASS_BLOCK, 1, dense_one_pass<KRY_STEP_bidiagonal_v, HELD, true>)
-KRY_DEFINE(thin_one_pass_u, KRY_BLOCK, 3, dense_one_pass<KRY_STEP_bidiagonal_u, HELD / 2, false>)
-KRY_DEFINE(thin_one_pass_v, KRY_BLOCK, 3, dense_one_pass<KRY_STEP_bidiagonal_v, HELD / 2, false>)
+KRY_DEFINE(thin_one_pass_u, KRY_BLOCK, 3, dense_one_pass<KRY_STEP_bidiagonal_u, KRY_SHORT_ROWS>)
+KRY_DEFINE(thin_one_pass_v, KRY_BLOCK, 3, dense_one_pass<KRY_STEP_bidiagonal_v, KRY_SHORT_ROWS>)
+KRY_DEFINE(dense_one_pass_u, KRY_ONE_PASS_BLOCK, 1, dense_one_pass<KRY_STEP_bidiagonal_u, KRY_MEDIUM_ROWS>)
+KRY_DEFINE(dense_one_pass_v, KRY_ONE_PASS_BLOCK, 1, dense_one_pass<KRY_STEP_bidiagonal_v, KRY_MEDIUM_ROWS>)
+KRY_DEFINE(cluster_one_pass_u, KRY_ONE_PASS_BLOCK, 1, dense_one_pass<KRY_STEP_bidiagonal_u, KRY_LONG_ROWS>)
+KRY_DEFINE(cluster_one_pass_v, KRY_ONE_PASS_BLOCK, 1, dense_one_pass<KRY_STEP_bidiagonal_v, KRY_LONG_ROWS>)
+KRY_DEFINE(across_one_pass_u, KRY_ONE_PASS_BLOCK, 1, dense_one_pass<KRY_STEP_bidiagonal_u, KRY_LONG_ROWS_ACROSS>)
+KRY_DEFINE(across_one_pass_v, KRY_ONE_PASS_BLOCK, 1, dense_one_pass<KRY_STEP_bidiagonal_v, KRY_LONG_ROWS_ACROSS>)
+KRY_DEFINE(grid_one_pass_u, KRY_ONE_PASS_BLOCK, 1, dense_one_pass<KRY_STEP_bidiagonal_u, KRY_LONGEST_ROWS>)
+KRY_DEFINE(grid_one_pass_v, KRY_ONE_PASS_BLOCK, 1, dense_one_pass<KRY_STEP_bidiagonal_v, KRY_LONGEST_ROWS>)
 
 KRY_DEFINE_RESIDENT(resident_sparse_least_squares, bidiagonal_u, bidiagonal_v, false)
 KRY_DEFINE_RESIDENT(resident_dense_least_squares, bidiagonal_u, bidiagonal_v, true)
@@ -102,8 +105,12 @@ void KRY_TABLE(kry_kernels *kernels)
     kernels->one_pass[KRYLITH_ADJOINT][KRY_MEDIUM_ROWS] = address(dense_one_pass_v);
     kernels->one_pass[KRYLITH_FORWARD][KRY_SHORT_ROWS] = address(thin_one_pass_u);
     kernels->one_pass[KRYLITH_ADJOINT][KRY_SHORT_ROWS] = address(thin_one_pass_v);
-    kernels->one_pass[KRYLITH_FORWARD][KRY_LONG_ROWS] = address(wide_one_pass_u);
-    kernels->one_pass[KRYLITH_ADJOINT][KRY_LONG_ROWS] = address(wide_one_pass_v);
+    kernels->one_pass[KRYLITH_FORWARD][KRY_LONG_ROWS] = address(cluster_one_pass_u);
+    kernels->one_pass[KRYLITH_ADJOINT][KRY_LONG_ROWS] = address(cluster_one_pass_v);
+    kernels->one_pass[KRYLITH_FORWARD][KRY_LONG_ROWS_ACROSS] = address(across_one_pass_u);
+    kernels->one_pass[KRYLITH_ADJOINT][KRY_LONG_ROWS_ACROSS] = address(across_one_pass_v);
+    kernels->one_pass[KRYLITH_FORWARD][KRY_LONGEST_ROWS] = address(grid_one_pass_u);
+    kernels->one_pass[KRYLITH_ADJOINT][KRY_LONGEST_ROWS] = address(grid_one_pass_v);
     kernels->resident[0][0] = address(resident_sparse_least_squares);
     kernels->resident[0][1] = address(resident_dense_least_squares);
     kernels->resident[1][0] = address(resident_sparse_minres);

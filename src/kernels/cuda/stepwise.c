@@ -12,6 +12,7 @@ static kry_launch describe(const kry_work *work, kry_step step, kry_shape shape)
                         .share = shape.share,
                         .backwards = step == work->pass[1],
                         .lanes = shape.lanes,
+                        .crew = shape.crew,
                         .team = KRY_MAX(shape.team, 1),
                         .interleaved = {plan->interleaved[0], plan->interleaved[1]},
                         .sums = plan->sums,
@@ -139,26 +140,20 @@ krylith_status kry_cuda_step(kry_work *work, kry_step step, const kry_given *giv
 static krylith_status one_pass(kry_work *work)
 {
     kry_plan *plan = kry_plan_of(work);
-    const krylith_operation operation = plan->one_pass;
-    const kry_shape shape = kry_one_pass_shape(work, operation);
-    const bool thin = shape.share * KRY_SIZE_OF(work->type) < KRY_ONE_PASS_BYTES;
-    kry_launch launch = describe(work, work->pass[operation], shape);
-    kry_grid grid = grid_of(work, &launch, true);
+    const kry_one_pass *chosen = &plan->one_pass;
+    const krylith_operation operation = chosen->operation;
+    kry_launch launch = describe(work, work->pass[operation], chosen->shape);
+    const kry_grid usual = grid_of(work, &launch, true);
+    kry_grid grid = chosen->grid;
     launch.dense = kry_dense_of(work, operation);
-    launch.parts = parts_of(work, 1 - operation, shape.parts);
-    grid.threads = KRY_MAX(shape.lanes, KRY_BLOCK);
-    grid.cluster = launch.team;
-    grid.blocks *= launch.team;
-    grid.shared_bytes =
-        KRY_ONE_PASS_HEADER + shape.share * shape.lanes * (int)KRY_SIZE_OF(work->type);
+    launch.parts = parts_of(work, 1 - operation, chosen->shape.parts);
+    grid.blocks = usual.blocks * KRY_MAX(grid.cluster, 1);
+    grid.overlaps = usual.overlaps && !grid.cooperative;
 
     if (operation == KRYLITH_ADJOINT)
         KRY_TRY(kry_cuda_step(work, work->pass[0], plan->primed ? &launch.parts : NULL));
-    KRY_TRY(kry_cuda_launch(work->context,
-                            plan->kernels.one_pass[operation][shape.team > 1 ? KRY_LONG_ROWS
-                                                              : thin         ? KRY_SHORT_ROWS
-                                                                             : KRY_MEDIUM_ROWS],
-                            &launch, grid));
+    KRY_TRY(kry_cuda_launch(work->context, plan->kernels.one_pass[operation][chosen->kind], &launch,
+                            grid));
     plan->primed = true;
     return operation == KRYLITH_FORWARD ? kry_cuda_step(work, work->pass[1], &launch.parts)
                                         : KRYLITH_OK;
@@ -176,7 +171,10 @@ static krylith_status many_columns_pass(kry_work *work)
 
 static krylith_status run_pass(kry_work *work)
 {
-    if (!by_vendor(work) && kry_plan_of(work)->one_pass >= 0)
+    /* A cooperative grid has room for one column. */
+    const kry_one_pass *once = &kry_plan_of(work)->one_pass;
+    if (!by_vendor(work) && once->shape.blocks > 0 &&
+        (!once->grid.cooperative || work->frame.columns == 1))
         return one_pass(work);
     if (!by_vendor(work) && kry_uses_many_columns(work, work->frame.columns))
         return many_columns_pass(work);

@@ -12,10 +12,19 @@ KRY_INLINE wide add_parts(const kry_given &parts, int64_t column, int64_t row, c
     const int64_t at = column * parts.column_stride + row * parts.row_stride;
     if (!parts.wide)
         return parts.parts > 0 ? widen(static_cast<const scalar *>(parts.data)[at]) : wide{};
+    constexpr int BATCH = 8;
+    const wide *next = static_cast<const wide *>(parts.data) + at + crew.member * parts.part_stride;
     wide sum = {};
-#pragma unroll 8
-    for (int part = crew.member; part < parts.parts; part += crew.size)
-        sum = sum + static_cast<const wide *>(parts.data)[at + part * parts.part_stride];
+#pragma unroll 1
+    for (int part = crew.member; part < parts.parts; part += BATCH * crew.size) {
+        wide terms[BATCH];
+#pragma unroll
+        for (int k = 0; k < BATCH; k++, next += crew.size * parts.part_stride)
+            terms[k] = load_if<from::global>(part + k * crew.size < parts.parts, next);
+#pragma unroll
+        for (int k = 0; k < BATCH; k++)
+            sum = sum + terms[k];
+    }
     return sum;
 }
 
@@ -32,16 +41,17 @@ KRY_INLINE void vector_step(const kry_launch &a)
     const crew crew(has_product ? a.lanes : 1, false);
     const int64_t rows = a.frame.length[kry_describe(taker.step).operation];
     const int stride = KRY_BLOCK_WARPS * crew.count();
+    const int batch = crew.size > 1 ? 1 : BATCH; // the parts of one row are loads enough
 
     int64_t first =
         int64_t(a.backwards && !block.collects() ? a.blocks - 1 - block.number : block.number) *
-            a.share * BATCH * stride +
+            a.share * batch * stride +
         warp_number() * crew.count();
-    for (int round = 0; round < a.share && first < rows; round++, first += BATCH * stride) {
+    for (int round = 0; round < a.share && first < rows; round++, first += batch * stride) {
         operands in[BATCH];
         wide t[BATCH] = {};
 #pragma unroll
-        for (int k = 0; k < BATCH; k++) {
+        for (int k = 0; k < BATCH && k < batch; k++) {
             const int64_t row = first + k * stride + crew.number;
             if (row < rows && crew.member == 0)
                 taker.load(row, in[k]);
@@ -49,7 +59,7 @@ KRY_INLINE void vector_step(const kry_launch &a)
                 t[k] = add_parts(a.parts, block.column, row, crew);
         }
 #pragma unroll
-        for (int k = 0; k < BATCH; k++) {
+        for (int k = 0; k < BATCH && k < batch; k++) {
             const int64_t row = first + k * stride + crew.number;
             t[k] = crew.sum(t[k]);
             if (row < rows && crew.member == 0)

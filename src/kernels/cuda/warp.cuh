@@ -64,11 +64,12 @@ KRY_INLINE auto load(const T *address)
     return load_if<FROM>(true, address);
 }
 
-// Copies with the whole block.
+// Copies as one of `size` threads, by default the whole block.
 template <class Unit>
-KRY_INLINE void copy_units(void *to, const void *from, int64_t bytes)
+KRY_INLINE void copy_units(void *to, const void *from, int64_t bytes, unsigned member = threadIdx.x,
+                           unsigned size = blockDim.x)
 {
-    for (int k = threadIdx.x; k < int(bytes / sizeof(Unit)); k += blockDim.x)
+    for (int k = member; k < int(bytes / sizeof(Unit)); k += size)
         static_cast<Unit *>(to)[k] = static_cast<const Unit *>(from)[k];
 }
 
