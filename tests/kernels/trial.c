@@ -129,8 +129,21 @@ static size_t bytes_of(const bench *b, const kry_block *block)
     return (size_t)(b->settings->columns * block->column_stride * KRY_SIZE_OF(block->type));
 }
 
+/* A q with entries near 1 has a beta near sqrt(n), as has the A that made it. With beta = 1 the
+ * next q would be nearly parallel to it, and the pass after that would cancel most of its digits.
+ */
+static void match_beta_to_q(const bench *b, kry_state *state)
+{
+    const double beta = exp2(round(log2(b->matrix->rows) / 2));
+    state->beta = beta;
+    state->beta_inverse /= beta;
+    state->weights.z_unit /= beta;
+    state->weights.gain *= beta;
+    state->weights.offset *= beta;
+}
+
 /* Gives both sides the same fresh vectors and states. */
-static void deal(bench *b)
+static void deal(bench *b, int step)
 {
     kry_work *work = &b->work;
     kry_frame *frame = &work->frame;
@@ -141,6 +154,8 @@ static void deal(bench *b)
     frame->z = s->scaled ? KRY_Z : s->method == KRYLITH_MINRES ? KRY_Q : KRY_V;
     for (int c = 0; c < s->columns; c++) {
         draw_state(b, c, &work->states[c]);
+        if (step == WHOLE_PASSES && s->method == KRYLITH_MINRES)
+            match_beta_to_q(b, &work->states[c]);
         b->columns[c].state = work->states[c];
         b->columns[c].z = frame->z;
     }
@@ -234,7 +249,7 @@ static int try_step(bench *b, int step)
     if ((step == KRY_STEP_invert_diagonal || step == KRY_STEP_lanczos_rescale) &&
         !b->settings->scaled)
         return 0;
-    deal(b);
+    deal(b, step);
     must(b, step == WHOLE_PASSES ? b->context->backend->iterate(work, PASSES) : kry_do(work, step));
     for (int c = 0; c < b->settings->columns; c++)
         for (int k = 0; k < (step == WHOLE_PASSES ? 2 * PASSES : 1); k++)
