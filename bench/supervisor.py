@@ -13,6 +13,7 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from . import timing
 from .harness import Harness, Row, Settings, new_record
 from .problems import Problem
 
@@ -52,6 +53,8 @@ def _serve(settings: Settings, record: Row, pipe: Connection) -> None:
         with harness.attempt(str(step)):
             problem = harness.load(step.problem)
             row = record["results"].setdefault(step.section, {}).setdefault(step.problem, {})
+            if not harness.on_gpu:
+                timing.wait_until_idle()
             step.measure(harness, problem, row)
             del problem
         pipe.send((record, len(record["failures"]) == failures or harness.device_works()))

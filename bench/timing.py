@@ -20,6 +20,20 @@ def timed(function: Callable[..., T], *arguments: Any, **keywords: Any) -> tuple
     return time.perf_counter() - start, value
 
 
+def wait_until_idle() -> None:
+    """Waits, for at most half a second, until this process's other threads rest.
+
+    After their work, those of OpenBLAS spin for about 0.1 s and those of OpenMP for less, on cores
+    that the next solver needs.
+    """
+    glance = 0.02
+    for _ in range(25):
+        before = time.process_time()
+        time.sleep(glance)
+        if time.process_time() - before < glance / 10:
+            return
+
+
 def median_seconds(function: Callable[[], object], seconds: float, most: int = 9) -> float:
     """Repeats for about `seconds`, and at least once."""
     times = [timed(function)[0]]

@@ -74,7 +74,11 @@ def cpu_back_end(harness: Harness, problem: Problem, row: Row) -> None:
     given its best of three.
     """
     A, b = problem.host
-    seconds = harness.settings.seconds / 4
+
+    def turn(run: timing.Iterate) -> float:
+        timing.wait_until_idle()
+        return timing.pace(run, harness.settings.seconds / 4).seconds
+
     for threads in (1, 2):
         with (
             _blas_threads(problem, threads),
@@ -83,8 +87,5 @@ def cpu_back_end(harness: Harness, problem: Problem, row: Row) -> None:
             runs = {"krylith": fixed(solver, b)}
             if "scipy" in harness.peers:
                 runs["scipy"] = peers.iterate("scipy", problem)
-            rounds = [
-                {who: timing.pace(run, seconds).seconds for who, run in runs.items()}
-                for _ in range(3)
-            ]
+            rounds = [{who: turn(run) for who, run in runs.items()} for _ in range(3)]
             row |= {f"{who}_{threads}": min(times[who] for times in rounds) for who in runs}

@@ -80,6 +80,15 @@ def test_pace_leaves_out_fixed_costs_and_iterations_not_run(monkeypatch, ends_af
     assert timing.pace(iterate, 0.25).seconds == pytest.approx(1e-4)
 
 
+@pytest.mark.parametrize(("spins", "waits"), [(0, 0.02), (0.11, 0.14), (math.inf, 0.5)])
+def test_a_turn_waits_for_spinning_threads_but_not_for_ever(monkeypatch, spins, waits):
+    slept = []
+    clock = SimpleNamespace(sleep=slept.append, process_time=lambda: min(sum(slept), spins))
+    monkeypatch.setattr(timing, "time", clock)
+    timing.wait_until_idle()
+    assert sum(slept) == pytest.approx(waits)
+
+
 def test_targets_are_judged():
     record = new_record(Settings())
     record["machine"] |= {"device": "a GPU", "bandwidth": 1e12}
