@@ -27,6 +27,7 @@ typedef double wide_pack __attribute__((vector_size(32), aligned(sizeof(double))
 enum {
     GROUP = 4,
     PACKED = sizeof(pack) / sizeof(scalar),
+    PLACES = sizeof(pack) / sizeof(real),
     IS_COMPLEX = sizeof(scalar) > sizeof(real),
     LONGEST_SUM = 2048 /* entries, after which a dot product's packs are emptied into a wide sum */
 };
@@ -53,13 +54,16 @@ ALWAYS_INLINE void read_group(const lines *a, int64_t first, int group, bool dot
     const int64_t packed = a->widened ? 0 : length - length % PACKED;
     const real sign = IS_COMPLEX && !a->conjugate ? -1 : 1;
     wide total[GROUP];
-    real re[GROUP], im[GROUP];
+    /* The factors are laid out as packs here. Given two numbers, GCC builds them in every round. */
+    real re[GROUP][PLACES], im[GROUP][PLACES];
     EACH_LINE(k)
     {
         const scalar f = add ? factors[first + k - lag] : 0;
         total[k] = 0;
-        re[k] = (real)real_part(f);
-        im[k] = (real)imaginary_part(f);
+        for (int place = 0; place < PLACES; place++) {
+            re[k][place] = (place % 2 ? sign : 1) * (real)real_part(f);
+            im[k][place] = (place % 2 ? -sign : 1) * (real)imaginary_part(f);
+        }
     }
 
     for (int64_t j = 0; j < packed;) {
@@ -81,8 +85,8 @@ ALWAYS_INLINE void read_group(const lines *a, int64_t first, int group, bool dot
                 straight[k] += entries * along;
                 crossed[k] += entries * SWAPPED(along);
                 const pack earlier = PACK_AT(added + k * stride + j);
-                by_re += earlier * PAIRS(re[k], sign * re[k]);
-                by_im += earlier * PAIRS(im[k], -sign * im[k]);
+                by_re += earlier * PACK_AT(re[k]);
+                by_im += earlier * PACK_AT(im[k]);
             }
             if (IS_COMPLEX)
                 by_re += SWAPPED(by_im);
