@@ -41,5 +41,5 @@ def first_call(harness: Harness, problem: Problem, row: Row) -> None:
 def first_call_in_parts(harness: Harness, problem: Problem, row: Row) -> None:
     """CUDA's start, Krylith's first call after it, and the first call that needs no CUDA."""
     row["cpu"] = _in_new_process("krylith", problem.name, "cpu")["first"]
-    if harness.device != "cpu":
+    if harness.on_gpu:
         row |= _in_new_process("krylith", problem.name, harness.device, "--start-cuda")

@@ -16,9 +16,8 @@ struct kry_work {
     bool product_elsewhere;      /* the back end has a library do the products */
 
     kry_frame frame;
-    void
-        *place[KRY_VECTOR_COUNT]; /* every vector held; a solve copies those it uses to the frame */
-    kry_state *states;            /* the host's copy, with the running count after the last */
+    void *place[KRY_VECTOR_COUNT]; /* those held; a solve copies the ones it uses to the frame */
+    kry_state *states;             /* the host's copy, with the running count after the last */
     kry_buffer vectors, optional_vectors, host_states, device_states;
     kry_buffer product;       /* an operator's or a vendor's output */
     kry_buffer plan, scratch; /* the back end's, on the host and in its own memory */

@@ -68,6 +68,7 @@ static int64_t step_cost(const kry_work *work)
  * not stay in the cache while a short stretch of every one would. */
 static krylith_operation leading_operation(const kry_work *work)
 {
+    enum { LONG_KIB = 192, LONG_LINES_ACROSS = 800, LONGER_KIB = 512, LONGER_LINES_ACROSS = 1200 };
     const krylith_matrix_desc *desc = &work->matrix->desc;
     const krylith_operation stored =
         desc->order == KRYLITH_ROW_MAJOR ? KRYLITH_FORWARD : KRYLITH_ADJOINT;
@@ -77,7 +78,9 @@ static krylith_operation leading_operation(const kry_work *work)
     if (work->layout[KRYLITH_ADJOINT] == KRYLITH_FORWARD)
         return stored;
     const int64_t line_kib = length[1 - stored] * KRY_SIZE_OF(work->type) >> 10;
-    const int enough = line_kib > 512 ? 1200 : line_kib > 192 ? 800 : 4 * KRY_PART_ROWS;
+    const int enough = line_kib > LONGER_KIB ? LONGER_LINES_ACROSS
+                       : line_kib > LONG_KIB ? LONG_LINES_ACROSS
+                                             : 4 * KRY_PART_ROWS;
     return length[stored] >= KRY_MIN(length[1 - stored], enough) ? stored : 1 - stored;
 }
 
