@@ -51,6 +51,22 @@ static int place_of_z(const kry_solve *solve)
     return solve->preconditioned || (minres && elsewhere) ? KRY_Z : minres ? KRY_Q : KRY_V;
 }
 
+static bool has_scaling(const kry_solve *solve)
+{
+    return solve->preconditioned &&
+           solve->options.preconditioner != KRYLITH_PRECONDITIONER_CALLBACK;
+}
+
+static int progress_stage(const kry_solve *solve)
+{
+    const krylith_options *o = &solve->options;
+    if (!o->progress || !o->progress_x || solve->x.memory == kry_home(solve->context))
+        return KRY_NO_STAGE;
+    if (solve->work->method != KRYLITH_MINRES)
+        return KRY_SPARE;
+    return has_scaling(solve) ? KRY_Z : KRY_SCALING;
+}
+
 static unsigned places_wanted(const kry_solve *solve)
 {
     const krylith_options *o = &solve->options;
@@ -63,8 +79,8 @@ static unsigned places_wanted(const kry_solve *solve)
         places |= KRY_PLACE(KRY_DIAGONAL);
     if (o->damp_toward_x0 && solve->has_x0)
         places |= KRY_PLACE(KRY_ANCHOR);
-    if (o->progress && o->progress_x && solve->x.memory != kry_home(solve->context))
-        places |= KRY_PLACE(kry_progress_stage(solve));
+    if (solve->progress_stage != KRY_NO_STAGE)
+        places |= KRY_PLACE(solve->progress_stage);
     return places;
 }
 
@@ -73,11 +89,12 @@ static krylith_status arrange(kry_solve *solve)
     kry_work *work = solve->work;
     kry_frame *frame = &work->frame;
     const krylith_options *o = &solve->options;
+    solve->progress_stage = progress_stage(solve);
     const unsigned wanted = places_wanted(solve);
     KRY_TRY(kry_require_vectors(work, wanted));
     kry_work_reset(work, solve->count);
     frame->has_callback = o->preconditioner == KRYLITH_PRECONDITIONER_CALLBACK;
-    frame->has_scaling = solve->preconditioned && !frame->has_callback;
+    frame->has_scaling = has_scaling(solve);
     frame->builds_scaling = o->preconditioner == KRYLITH_PRECONDITIONER_JACOBI;
     frame->history_capacity = o->history_capacity;
     frame->z = place_of_z(solve);

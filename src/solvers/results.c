@@ -14,19 +14,11 @@ static krylith_record unscale(const kry_solve *solve, int64_t c, krylith_record 
                             ldexp(record.normal_residual_norm, exponent)};
 }
 
-int kry_progress_stage(const kry_solve *solve)
-{
-    if (solve->work->method != KRYLITH_MINRES)
-        return KRY_SPARE;
-    const bool callback = solve->options.preconditioner == KRYLITH_PRECONDITIONER_CALLBACK;
-    return solve->preconditioned && !callback ? KRY_Z : KRY_SCALING;
-}
-
 /* Writes the x of a cycle that is still under way. */
 static krylith_status show_x(kry_solve *solve)
 {
     kry_work *work = solve->work;
-    void *stage = work->place[kry_progress_stage(solve)];
+    void *stage = solve->progress_stage == KRY_NO_STAGE ? NULL : work->place[solve->progress_stage];
     if (work->method != KRYLITH_MINRES)
         return kry_export(work, &solve->x, KRY_X, NULL, stage, KRY_IO_X);
     return kry_export(work, &solve->x, KRY_BASE, work->place[KRY_DX], stage, KRY_IO_X);
@@ -34,9 +26,8 @@ static krylith_status show_x(kry_solve *solve)
 
 krylith_status kry_mend_after_progress(kry_solve *solve)
 {
-    const bool used_z = solve->options.progress_x && kry_progress_stage(solve) == KRY_Z &&
-                        solve->x.memory != kry_home(solve->context);
-    return used_z ? kry_do(solve->work, KRY_STEP_lanczos_rescale) : KRYLITH_OK;
+    return solve->progress_stage == KRY_Z ? kry_do(solve->work, KRY_STEP_lanczos_rescale)
+                                          : KRYLITH_OK;
 }
 
 krylith_status kry_report_progress(kry_solve *solve)

@@ -6,6 +6,7 @@
 #include "solvers/work.h"
 
 #define KRY_WORTHWHILE 0.9 /* a gain counts if it brings a norm down to this share */
+#define KRY_NO_STAGE (-1)
 
 /* True norms of one x, in scaled units. */
 typedef struct kry_norms {
@@ -64,6 +65,7 @@ typedef struct kry_solve {
     bool extreme;     /* some x may overflow or underflow in the caller's units */
     bool interrupted; /* by the progress callback */
     double last_progress;
+    int progress_stage; /* the vector through which a progress call's x goes to the host */
 } kry_solve;
 
 /* options.c */
@@ -99,9 +101,7 @@ krylith_status kry_give_up(kry_solve *solve, int64_t c, krylith_stop stop, doubl
 
 /* results.c */
 krylith_status kry_report_progress(kry_solve *solve);
-/* The vector through which a progress call's x goes to the host. */
-int kry_progress_stage(const kry_solve *solve);
-/* Restores it, once the columns run again. */
+/* Restores the progress stage, once the columns run again. */
 krylith_status kry_mend_after_progress(kry_solve *solve);
 krylith_status kry_deliver(kry_solve *solve);
 krylith_result kry_result_of(const kry_solve *solve, int64_t c);

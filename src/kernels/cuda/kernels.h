@@ -28,6 +28,8 @@ enum {
 #define KRY_RESIDENT_BLOCK(type) ((type) == KRYLITH_COMPLEX_DOUBLE ? 512 : 1024)
 #define KRY_VECTOR_BATCH(type)                                                                     \
     ((type) == KRYLITH_FLOAT ? 4 : (type) == KRYLITH_COMPLEX_DOUBLE ? 1 : 2)
+/* Where lanes share a row, its parts are loads enough. */
+#define KRY_SHARED_BATCH(type, lanes) ((lanes) > 1 ? 1 : KRY_VECTOR_BATCH(type))
 
 /* One step, or one product, on every running column. In a kernel that ends a step, one more block
  * for each column collects the sums and runs the recurrence. */

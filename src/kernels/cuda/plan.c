@@ -45,8 +45,7 @@ kry_shape kry_vector_shape(const kry_work *work, kry_step step, int parts)
     kry_shape shape = {.lanes = 1};
     if (parts > 8 && rows < 1 << 16)
         shape.lanes = parts > 64 && rows <= 1024 ? KRY_WARP : 8;
-    const int batch =
-        shape.lanes > 1 ? KRY_BLOCK / shape.lanes : KRY_VECTOR_BATCH(work->type) * KRY_BLOCK;
+    const int batch = KRY_SHARED_BATCH(work->type, shape.lanes) * KRY_BLOCK / shape.lanes;
     const int64_t batches = KRY_CEIL_DIV(rows, batch);
     shape.share = (int)kry_clamp(KRY_CEIL_DIV(batches, 4 * processors(work)), 1, 4);
     shape.blocks = with_tail(work, step, KRY_CEIL_DIV(batches, shape.share));

@@ -41,7 +41,7 @@ KRY_INLINE void vector_step(const kry_launch &a)
     const crew crew(has_product ? a.lanes : 1, false);
     const int64_t rows = a.frame.length[kry_describe(taker.step).operation];
     const int stride = KRY_BLOCK_WARPS * crew.count();
-    const int batch = crew.size > 1 ? 1 : BATCH; // the parts of one row are loads enough
+    const int batch = KRY_SHARED_BATCH(KRY_TYPE, crew.size);
 
     int64_t first =
         int64_t(a.backwards && !block.collects() ? a.blocks - 1 - block.number : block.number) *
