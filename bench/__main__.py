@@ -40,7 +40,7 @@ def _parser() -> argparse.ArgumentParser:
         "--sections",
         type=_list,
         help="of iteration, single, setup, update, jacobi, columns, solution, preconditioned, "
-        "residual, shapes, overhead, first, shared, sweep and cpu "
+        "residual, shapes, overhead, first, start, shared, sweep and cpu "
         "(default: all, or iteration and solution with --problems)",
     )
     add("--skip", type=_list, default=[], help="sections to leave out")
