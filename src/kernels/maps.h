@@ -1,7 +1,8 @@
 /* Set-up's and input's passes over arrays, one element at a time, for every back end and type.
  *
- * A map runs for each i below a count and each column, in any order. The back end keeps the largest
- * number returned for each column. A search returns count - i at a fault, which finds the first. */
+ * A map runs for each i below a count and each right-hand side, in any order. The back end keeps
+ * the largest number returned for each right-hand side. A search returns count - i at a fault,
+ * which finds the first. */
 #ifndef KRY_MAPS_H
 #define KRY_MAPS_H
 
@@ -35,7 +36,8 @@ typedef enum kry_map {
         KRY_MAP_COUNT
 } kry_map;
 
-/* Where a map's results go: column c to the uint64_t at data + c stride bytes. NULL drops them. */
+/* Where a map's results go: right-hand side c to the uint64_t at data + c stride bytes. NULL drops
+ * them. */
 typedef struct kry_tally {
     void *data;
     int64_t stride;

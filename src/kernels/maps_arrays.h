@@ -1,25 +1,25 @@
 /* Maps over vectors and plain arrays. Part of maps.h. */
 
-/* Entry i of column c is data[i row_stride + c column_stride]. */
+/* Entry i of right-hand side c is data[i row_stride + c rhs_stride]. */
 typedef struct kry_block {
     void *data;
-    int64_t row_stride, column_stride;
+    int64_t row_stride, rhs_stride;
     krylith_type type;
 } kry_block;
 
-KRY_INLINE int64_t kry_block_at(const kry_block *block, int64_t i, int64_t column)
+KRY_INLINE int64_t kry_block_at(const kry_block *block, int64_t i, int64_t rhs)
 {
-    return i * block->row_stride + column * block->column_stride;
+    return i * block->row_stride + rhs * block->rhs_stride;
 }
 
 typedef struct kry_largest_entry_args {
     kry_block block;
-    /* If `line` is positive, the column is a dense matrix in lines of that length, `ld` apart. */
+    /* If `line` is positive, the block is a dense matrix in lines of that length, `ld` apart. */
     int64_t line, ld;
     krylith_triangle triangle; /* LOWER: only the entries of line k up to k are there */
 } kry_largest_entry_args;
 
-KRY_INLINE uint64_t kry_largest_entry(const kry_largest_entry_args *a, int64_t i, int64_t column)
+KRY_INLINE uint64_t kry_largest_entry(const kry_largest_entry_args *a, int64_t i, int64_t rhs)
 {
     bool real = false;
     if (a->line > 0) {
@@ -30,7 +30,7 @@ KRY_INLINE uint64_t kry_largest_entry(const kry_largest_entry_args *a, int64_t i
         real = a->triangle != KRYLITH_FULL && place == line;
         i = line * a->ld + place;
     }
-    kry_number number = kry_read(a->block.type, a->block.data, kry_block_at(&a->block, i, column));
+    kry_number number = kry_read(a->block.type, a->block.data, kry_block_at(&a->block, i, rhs));
     if (real)
         number.im = 0;
     return kry_magnitude_bits(number);
@@ -43,14 +43,14 @@ typedef struct kry_first_below_args {
     double least;
 } kry_first_below_args;
 
-KRY_INLINE uint64_t kry_first_below(const kry_first_below_args *a, int64_t i, int64_t column)
+KRY_INLINE uint64_t kry_first_below(const kry_first_below_args *a, int64_t i, int64_t rhs)
 {
     const double value = kry_read(a->block.type, a->block.data, i).re;
     return value >= a->least && isfinite(value) ? 0 : a->count - i;
 }
 
-/* to <- factor (from + addend), with each column's factor; a factor of 0 gives 0 even from NaN.
- * Returns the magnitude written. */
+/* to <- factor (from + addend), with each right-hand side's factor; a factor of 0 gives 0 even from
+ * NaN. Returns the magnitude written. */
 typedef struct kry_rescale_args {
     kry_block to, from;
     const void *addend;      /* laid out like `from`, or NULL */
@@ -58,10 +58,10 @@ typedef struct kry_rescale_args {
     int32_t factor;
 } kry_rescale_args;
 
-KRY_INLINE uint64_t kry_rescale(const kry_rescale_args *a, int64_t i, int64_t column)
+KRY_INLINE uint64_t kry_rescale(const kry_rescale_args *a, int64_t i, int64_t rhs)
 {
-    const int64_t from = kry_block_at(&a->from, i, column);
-    const int64_t to = kry_block_at(&a->to, i, column);
+    const int64_t from = kry_block_at(&a->from, i, rhs);
+    const int64_t to = kry_block_at(&a->to, i, rhs);
     kry_number number = kry_read(a->from.type, a->from.data, from);
     if (a->addend) {
         const kry_number addend = kry_read(a->from.type, a->addend, from);
@@ -69,7 +69,7 @@ KRY_INLINE uint64_t kry_rescale(const kry_rescale_args *a, int64_t i, int64_t co
         number.im += addend.im;
     }
     if (a->states) {
-        const kry_factor factor = a->states[column].factor[a->factor];
+        const kry_factor factor = a->states[rhs].factor[a->factor];
         number.re = factor.first == 0 ? 0 : number.re * factor.first * factor.second;
         number.im = factor.first == 0 ? 0 : number.im * factor.first * factor.second;
     }
@@ -95,15 +95,15 @@ KRY_INLINE kry_number kry_probe(krylith_type type, uint64_t seed, int64_t i)
     return number;
 }
 
-/* The same probe in every column. */
+/* The same probe in every right-hand side. */
 typedef struct kry_fill_probe_args {
     kry_block to;
     uint64_t seed;
 } kry_fill_probe_args;
 
-KRY_INLINE uint64_t kry_fill_probe(const kry_fill_probe_args *a, int64_t i, int64_t column)
+KRY_INLINE uint64_t kry_fill_probe(const kry_fill_probe_args *a, int64_t i, int64_t rhs)
 {
     const kry_number number = kry_probe(a->to.type, a->seed, i);
-    kry_write(a->to.type, a->to.data, kry_block_at(&a->to, i, column), number);
+    kry_write(a->to.type, a->to.data, kry_block_at(&a->to, i, rhs), number);
     return 0;
 }

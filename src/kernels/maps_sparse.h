@@ -1,22 +1,22 @@
 /* Maps that check a sparse matrix and bring it into sorted compressed rows. Part of maps.h. */
 
-KRY_INLINE int64_t kry_signed_index(const void *data, int32_t wide, int64_t i)
+KRY_INLINE int64_t kry_signed_index(const void *data, int32_t is_64, int64_t i)
 {
-    return wide ? ((const int64_t *)data)[i] : ((const int32_t *)data)[i];
+    return is_64 ? ((const int64_t *)data)[i] : ((const int32_t *)data)[i];
 }
 
 /* Copies count offsets, and searches for one that falls or does not fit 0 .. entries. */
 typedef struct kry_read_offsets_args {
     int64_t *to;
     const void *from;
-    int32_t wide;
+    int32_t is_64;
     int64_t count, entries;
 } kry_read_offsets_args;
 
-KRY_INLINE uint64_t kry_read_offsets(const kry_read_offsets_args *a, int64_t i, int64_t column)
+KRY_INLINE uint64_t kry_read_offsets(const kry_read_offsets_args *a, int64_t i, int64_t rhs)
 {
-    const int64_t offset = kry_signed_index(a->from, a->wide, i);
-    const bool rises = i == 0 ? offset == 0 : offset >= kry_signed_index(a->from, a->wide, i - 1);
+    const int64_t offset = kry_signed_index(a->from, a->is_64, i);
+    const bool rises = i == 0 ? offset == 0 : offset >= kry_signed_index(a->from, a->is_64, i - 1);
     a->to[i] = offset;
     return rises && (i < a->count - 1 || offset == a->entries) ? 0 : a->count - i;
 }
@@ -25,13 +25,13 @@ KRY_INLINE uint64_t kry_read_offsets(const kry_read_offsets_args *a, int64_t i, 
 typedef struct kry_read_indices_args {
     int32_t *to;
     const void *from;
-    int32_t wide;
+    int32_t is_64;
     int64_t count, limit;
 } kry_read_indices_args;
 
-KRY_INLINE uint64_t kry_read_indices(const kry_read_indices_args *a, int64_t i, int64_t column)
+KRY_INLINE uint64_t kry_read_indices(const kry_read_indices_args *a, int64_t i, int64_t rhs)
 {
-    const int64_t index = kry_signed_index(a->from, a->wide, i);
+    const int64_t index = kry_signed_index(a->from, a->is_64, i);
     a->to[i] = (int32_t)index;
     return index >= 0 && index < a->limit ? 0 : a->count - i;
 }
@@ -64,7 +64,7 @@ typedef struct kry_expand_offsets_args {
     int64_t lines, count;
 } kry_expand_offsets_args;
 
-KRY_INLINE uint64_t kry_expand_offsets(const kry_expand_offsets_args *a, int64_t i, int64_t column)
+KRY_INLINE uint64_t kry_expand_offsets(const kry_expand_offsets_args *a, int64_t i, int64_t rhs)
 {
     const int64_t first = i * KRY_EXPANSION;
     kry_expansion lines;
@@ -94,7 +94,7 @@ typedef struct kry_coordinates {
 
 typedef kry_coordinates kry_first_outside_triangle_args;
 
-KRY_INLINE uint64_t kry_first_outside_triangle(const kry_coordinates *a, int64_t i, int64_t column)
+KRY_INLINE uint64_t kry_first_outside_triangle(const kry_coordinates *a, int64_t i, int64_t rhs)
 {
     const bool outside =
         a->triangle == KRYLITH_LOWER ? a->columns[i] > a->rows[i] : a->columns[i] < a->rows[i];
@@ -106,7 +106,7 @@ enum { KRY_SORTED, KRY_REPEATED, KRY_UNSORTED };
 
 typedef kry_coordinates kry_find_disorder_args;
 
-KRY_INLINE uint64_t kry_find_disorder(const kry_coordinates *a, int64_t i, int64_t column)
+KRY_INLINE uint64_t kry_find_disorder(const kry_coordinates *a, int64_t i, int64_t rhs)
 {
     if (i == 0 || a->rows[i - 1] < a->rows[i])
         return KRY_SORTED;
@@ -124,7 +124,7 @@ typedef struct kry_sort_keys_args {
     int32_t fresh, by_row, beyond;
 } kry_sort_keys_args;
 
-KRY_INLINE uint64_t kry_sort_keys(const kry_sort_keys_args *a, int64_t i, int64_t column)
+KRY_INLINE uint64_t kry_sort_keys(const kry_sort_keys_args *a, int64_t i, int64_t rhs)
 {
     const kry_coordinates *entries = &a->entries;
     if (a->fresh)
@@ -146,7 +146,7 @@ typedef struct kry_find_offsets_args {
     int64_t count;
 } kry_find_offsets_args;
 
-KRY_INLINE uint64_t kry_find_offsets(const kry_find_offsets_args *a, int64_t i, int64_t column)
+KRY_INLINE uint64_t kry_find_offsets(const kry_find_offsets_args *a, int64_t i, int64_t rhs)
 {
     a->offsets[i] = kry_lower_bound(a->rows, 0, a->count, i);
     return 0;
@@ -173,7 +173,7 @@ typedef struct kry_order_entries_args {
     int32_t conjugate;
 } kry_order_entries_args;
 
-KRY_INLINE uint64_t kry_order_entries(const kry_order_entries_args *a, int64_t i, int64_t column)
+KRY_INLINE uint64_t kry_order_entries(const kry_order_entries_args *a, int64_t i, int64_t rhs)
 {
     const kry_coordinates *entries = &a->entries;
     const int64_t position = a->order.data ? (int64_t)kry_index(a->order, i) : i;
@@ -196,7 +196,7 @@ typedef struct kry_mark_runs_args {
     int64_t *marks;
 } kry_mark_runs_args;
 
-KRY_INLINE uint64_t kry_mark_runs(const kry_mark_runs_args *a, int64_t i, int64_t column)
+KRY_INLINE uint64_t kry_mark_runs(const kry_mark_runs_args *a, int64_t i, int64_t rhs)
 {
     a->marks[i] = i < a->entries.count && kry_find_disorder(&a->entries, i, 0) != KRY_REPEATED;
     return 0;
@@ -210,7 +210,7 @@ typedef struct kry_compact_runs_args {
     int32_t *rows, *columns;
 } kry_compact_runs_args;
 
-KRY_INLINE uint64_t kry_compact_runs(const kry_compact_runs_args *a, int64_t i, int64_t column)
+KRY_INLINE uint64_t kry_compact_runs(const kry_compact_runs_args *a, int64_t i, int64_t rhs)
 {
     const int64_t run = a->numbers[i];
     if (i == a->entries.count) {
@@ -233,7 +233,7 @@ typedef struct kry_fetch_values_args {
     krylith_type type;
 } kry_fetch_values_args;
 
-KRY_INLINE uint64_t kry_fetch_values(const kry_fetch_values_args *a, int64_t i, int64_t column)
+KRY_INLINE uint64_t kry_fetch_values(const kry_fetch_values_args *a, int64_t i, int64_t rhs)
 {
     const int64_t end = a->runs ? a->runs[i + 1] : i + 1;
     kry_number sum = {0, 0};

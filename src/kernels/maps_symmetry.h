@@ -23,8 +23,7 @@ typedef struct kry_sparse_asymmetry_args {
     uint8_t *paired;
 } kry_sparse_asymmetry_args;
 
-KRY_INLINE uint64_t kry_sparse_asymmetry(const kry_sparse_asymmetry_args *a, int64_t i,
-                                         int64_t column)
+KRY_INLINE uint64_t kry_sparse_asymmetry(const kry_sparse_asymmetry_args *a, int64_t i, int64_t rhs)
 {
     const int32_t row = a->entries.rows[i];
     const int32_t other = a->entries.columns[i];
@@ -69,8 +68,7 @@ typedef struct kry_mirror_asymmetry_args {
     double tolerance;
 } kry_mirror_asymmetry_args;
 
-KRY_INLINE uint64_t kry_mirror_asymmetry(const kry_mirror_asymmetry_args *a, int64_t i,
-                                         int64_t column)
+KRY_INLINE uint64_t kry_mirror_asymmetry(const kry_mirror_asymmetry_args *a, int64_t i, int64_t rhs)
 {
     const int64_t at = (int64_t)kry_index(a->mirrors, i) - 1;
     kry_number mirror = {0, 0};

@@ -1,9 +1,9 @@
 /* What each step does with one row: the vector arithmetic of every method, for every back end.
  *
  * This is included once a scalar type, after `scalar`, `wide`, `real`, widen(), narrow(),
- * real_part() and real_dot() are defined. `i` includes the column's offset, and `t` is the row of
- * the product with the unscaled A. The load_ functions let a kernel fetch a row's operands while
- * the product is still under way. */
+ * real_part() and real_dot() are defined. `i` includes the right-hand side's offset, and `t` is the
+ * row of the product with the unscaled A. The load_ functions let a kernel fetch a row's operands
+ * while the product is still under way. */
 
 #define VECTOR(place) ((scalar *)frame->vector[place])
 #define REALS(place) ((real *)frame->vector[place])
@@ -34,9 +34,9 @@ KRY_INLINE double squared(scalar value)
 }
 
 /* damp or shift at this row. */
-KRY_INLINE real offset_at(AT_ROW)
+KRY_INLINE real damp_or_shift_at(AT_ROW)
 {
-    return frame->vector[KRY_DIAGONAL] ? REALS(KRY_DIAGONAL)[i] : WEIGHT(offset);
+    return frame->vector[KRY_DIAGONAL] ? REALS(KRY_DIAGONAL)[i] : WEIGHT(damp_or_shift);
 }
 
 /* ---- Least squares, on [A; diag(damp)] D with z = D v ---- */
@@ -49,7 +49,7 @@ KRY_INLINE void load_u(AT_ROW, operands *in)
 /* beta u <- A z - alpha u. Returns the entry that the next product reads. */
 KRY_INLINE scalar bidiagonal_u(AT_ROW, scalar t, const operands *in, double *sums)
 {
-    const scalar u = WEIGHT(z_unit) * (WEIGHT(gain) * t) - WEIGHT(u_old) * in->old;
+    const scalar u = WEIGHT(z_unit) * (WEIGHT(a_scale) * t) - WEIGHT(u_old) * in->old;
     VECTOR(KRY_U)[i] = u;
     sums[0] += squared(u);
     return u;
@@ -57,7 +57,7 @@ KRY_INLINE scalar bidiagonal_u(AT_ROW, scalar t, const operands *in, double *sum
 
 KRY_INLINE void bidiagonal_tail(AT_ROW, double *sums)
 {
-    const scalar t = offset_at(frame, weights, i) * VECTOR(frame->z)[i];
+    const scalar t = damp_or_shift_at(frame, weights, i) * VECTOR(frame->z)[i];
     const scalar u = WEIGHT(z_unit) * t - WEIGHT(u_old) * VECTOR(KRY_TAIL)[i];
     VECTOR(KRY_TAIL)[i] = u;
     sums[0] += squared(u);
@@ -78,12 +78,12 @@ KRY_INLINE scalar bidiagonal_v(AT_ROW, scalar t, const operands *in, double *sum
 {
     real scaling = 1;
     scalar z = in->old;
-    if (frame->has_callback) {
+    if (frame->applies_m) {
         z = VECTOR(KRY_Z)[i];
     } else {
-        t = WEIGHT(gain) * t;
+        t = WEIGHT(a_scale) * t;
         if (weights->tail)
-            t = t + offset_at(frame, weights, i) * VECTOR(KRY_TAIL)[i];
+            t = t + damp_or_shift_at(frame, weights, i) * VECTOR(KRY_TAIL)[i];
         if (frame->has_scaling) {
             scaling = REALS(KRY_SCALING)[i];
             t = scaling * t;
@@ -111,16 +111,16 @@ KRY_INLINE scalar bidiagonal_v(AT_ROW, scalar t, const operands *in, double *sum
 KRY_INLINE void damped_residual(AT_ROW, wide t, const operands *in, double *sums)
 {
     const scalar b = VECTOR(KRY_B)[i];
-    const wide r = widen(b) - weights->gain * t;
+    const wide r = widen(b) - weights->a_scale * t;
     VECTOR(KRY_U)[i] = narrow(r);
     sums[0] += real_dot(r, r);
     sums[1] += squared(b);
 }
 
 /* damp or shift at this row, unrounded where it is one number. */
-KRY_INLINE double exact_offset_at(AT_ROW)
+KRY_INLINE double exact_damp_or_shift_at(AT_ROW)
 {
-    return frame->vector[KRY_DIAGONAL] ? (double)REALS(KRY_DIAGONAL)[i] : weights->offset;
+    return frame->vector[KRY_DIAGONAL] ? (double)REALS(KRY_DIAGONAL)[i] : weights->damp_or_shift;
 }
 
 /* tail <- damp (anchor - x) */
@@ -128,7 +128,7 @@ KRY_INLINE void residual_tail(AT_ROW, double *sums)
 {
     const scalar x = VECTOR(KRY_X)[i];
     const wide gap = frame->vector[KRY_ANCHOR] ? widen(x) - widen(VECTOR(KRY_ANCHOR)[i]) : widen(x);
-    const wide r = -exact_offset_at(frame, weights, i) * gap;
+    const wide r = -exact_damp_or_shift_at(frame, weights, i) * gap;
     VECTOR(KRY_TAIL)[i] = narrow(r);
     sums[2] += squared(x);
     sums[3] += real_dot(r, r);
@@ -137,10 +137,10 @@ KRY_INLINE void residual_tail(AT_ROW, double *sums)
 /* A^H u + damp tail: the normal residual, and a callback preconditioner's input. */
 KRY_INLINE void gradient(AT_ROW, wide t, const operands *in, double *sums)
 {
-    wide g = weights->gain * t;
+    wide g = weights->a_scale * t;
     if (weights->tail)
-        g = g + exact_offset_at(frame, weights, i) * widen(VECTOR(KRY_TAIL)[i]);
-    if (frame->has_callback)
+        g = g + exact_damp_or_shift_at(frame, weights, i) * widen(VECTOR(KRY_TAIL)[i]);
+    if (frame->applies_m)
         VECTOR(KRY_SCALING)[i] = narrow(g);
     sums[0] += real_dot(g, g);
 }
@@ -149,8 +149,8 @@ KRY_INLINE void gradient(AT_ROW, wide t, const operands *in, double *sums)
  * gets 1, which in scaled units is the size of A. */
 KRY_INLINE void line_norms(AT_ROW, wide t, const operands *in, double *sums)
 {
-    const double offset = exact_offset_at(frame, weights, i);
-    const double norm_squared = real_part(t) + offset * offset;
+    const double added = exact_damp_or_shift_at(frame, weights, i);
+    const double norm_squared = real_part(t) + added * added;
     if (frame->builds_scaling)
         REALS(KRY_SCALING)[i] = norm_squared > TINY_SQUARED ? (real)KRY_RSQRT(norm_squared) : 1;
     sums[0] += norm_squared;
@@ -167,7 +167,7 @@ KRY_INLINE void load_p(AT_ROW, operands *in)
 /* p <- (A - shift) z - beta q_previous, in the place of q_previous. */
 KRY_INLINE void lanczos_product(AT_ROW, scalar t, const operands *in, double *sums)
 {
-    const scalar shifted = WEIGHT(gain) * t - offset_at(frame, weights, i) * in->current;
+    const scalar shifted = WEIGHT(a_scale) * t - damp_or_shift_at(frame, weights, i) * in->current;
     const scalar p = WEIGHT(z_unit) * shifted - WEIGHT(q_previous) * in->old;
     VECTOR(KRY_Q + 1 - weights->flip)[i] = p;
     sums[0] += real_dot(widen(in->current), widen(p));
@@ -177,7 +177,7 @@ KRY_INLINE void lanczos_product(AT_ROW, scalar t, const operands *in, double *su
 KRY_INLINE double precondition(AT_ROW, scalar q, real scaling)
 {
     if (frame->z == KRY_Z)
-        VECTOR(frame->has_callback ? KRY_SCALING : KRY_Z)[i] = scaling * q;
+        VECTOR(frame->applies_m ? KRY_SCALING : KRY_Z)[i] = scaling * q;
     return scaling * squared(q);
 }
 
@@ -196,7 +196,7 @@ KRY_INLINE void lanczos_update(AT_ROW, scalar t, const operands *in, double *sum
 {
     const int other = 1 - weights->flip;
     const real scaling = frame->has_scaling ? REALS(KRY_SCALING)[i] : 1;
-    const scalar z = frame->has_callback ? VECTOR(KRY_Z)[i] : scaling * in->current;
+    const scalar z = frame->applies_m ? VECTOR(KRY_Z)[i] : scaling * in->current;
     const scalar q = in->old - WEIGHT(q_current) * in->current;
     const scalar w = WEIGHT(z_unit) * z - WEIGHT(w_near) * in->near - WEIGHT(w_far) * in->far;
     const scalar x = in->x + WEIGHT(x_step) * in->near;
@@ -252,7 +252,8 @@ KRY_INLINE void shifted_residual(AT_ROW, wide t, const operands *in, double *sum
 {
     const scalar b = VECTOR(KRY_B)[i];
     const scalar x = VECTOR(KRY_X)[i];
-    const wide r = widen(b) - (weights->gain * t - exact_offset_at(frame, weights, i) * widen(x));
+    const wide r =
+        widen(b) - (weights->a_scale * t - exact_damp_or_shift_at(frame, weights, i) * widen(x));
     VECTOR(KRY_Q)[i] = narrow(r);
     sums[0] += real_dot(r, r);
     sums[1] += squared(b);
@@ -262,7 +263,8 @@ KRY_INLINE void shifted_residual(AT_ROW, wide t, const operands *in, double *sum
 /* |(A - shift) r|^2 */
 KRY_INLINE void shifted_normal(AT_ROW, wide t, const operands *in, double *sums)
 {
-    const wide g = weights->gain * t - exact_offset_at(frame, weights, i) * widen(VECTOR(KRY_Q)[i]);
+    const wide g =
+        weights->a_scale * t - exact_damp_or_shift_at(frame, weights, i) * widen(VECTOR(KRY_Q)[i]);
     sums[0] += real_dot(g, g);
 }
 
@@ -270,7 +272,8 @@ KRY_INLINE void shifted_normal(AT_ROW, wide t, const operands *in, double *sums)
  * KKT matrix, the inverse row norm from line_norms stays. */
 KRY_INLINE void invert_diagonal(AT_ROW, wide t, const operands *in, double *sums)
 {
-    const double entry = fabs(weights->gain * real_part(t) - exact_offset_at(frame, weights, i));
+    const double entry =
+        fabs(weights->a_scale * real_part(t) - exact_damp_or_shift_at(frame, weights, i));
     if (entry * REALS(KRY_SCALING)[i] > EPSILON && entry * entry > TINY_SQUARED)
         REALS(KRY_SCALING)[i] = (real)(1 / entry);
 }
@@ -280,13 +283,13 @@ KRY_INLINE void invert_diagonal(AT_ROW, wide t, const operands *in, double *sums
 KRY_INLINE void forward_product(AT_ROW, scalar t, const operands *in, double *sums)
 {
     VECTOR(KRY_U)[i] = t;
-    sums[0] += squared(WEIGHT(gain) * t);
+    sums[0] += squared(WEIGHT(a_scale) * t);
 }
 
 KRY_INLINE void adjoint_product(AT_ROW, scalar t, const operands *in, double *sums)
 {
     VECTOR(KRY_V)[i] = t;
-    sums[0] += squared(WEIGHT(gain) * t);
+    sums[0] += squared(WEIGHT(a_scale) * t);
 }
 
 #undef VECTOR

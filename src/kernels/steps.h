@@ -42,13 +42,13 @@ typedef struct kry_frame {
     void *vector[KRY_VECTOR_COUNT]; /* NULL where this solve has no use for one */
     int32_t length[2];              /* rows, unknowns: the length of A x and of A^H y */
     int64_t ld[2];
-    int32_t columns;
-    int32_t z;            /* the vector that holds z: KRY_Z, or without a copy KRY_V or KRY_Q */
-    int32_t has_scaling;  /* the preconditioner is a diagonal */
-    int32_t has_callback; /* it is a callback */
+    int32_t rhs_count;
+    int32_t z;           /* the vector that holds z: KRY_Z, or without a copy KRY_V or KRY_Q */
+    int32_t has_scaling; /* the preconditioner is a diagonal */
+    int32_t applies_m;   /* it is a callback */
     int32_t builds_scaling;
     kry_state *states;
-    int32_t *running; /* how many columns have not halted */
+    int32_t *running; /* how many right-hand sides have not halted */
     krylith_record *history;
     int64_t history_capacity;
 } kry_frame;
@@ -58,7 +58,7 @@ typedef enum kry_term {
     KRY_TERM_NONE,
     KRY_TERM_PRODUCT, /* a_ij x_j */
     KRY_TERM_PRECISE, /* the same, in double precision */
-    KRY_TERM_SQUARES, /* |gain a_ij|^2 */
+    KRY_TERM_SQUARES, /* |a_scale a_ij|^2 */
     KRY_TERM_DIAGONAL /* a_ii */
 } kry_term;
 
@@ -129,11 +129,11 @@ KRY_INLINE int kry_source(const kry_frame *frame, const kry_weights *weights, in
     return frame->z == KRY_Q ? KRY_Q + weights->flip : frame->z;
 }
 
-/* A product done beforehand: row i of column c is the sum over p < parts of
- * data[c column_stride + p part_stride + i row_stride]. No parts means zero. */
+/* A product done beforehand: row i of right-hand side c is the sum over p < parts of
+ * data[c rhs_stride + p part_stride + i row_stride]. No parts means zero. */
 typedef struct kry_given {
     void *data;
-    int64_t column_stride, part_stride, row_stride;
+    int64_t rhs_stride, part_stride, row_stride;
     int32_t parts;
     int32_t wide; /* the data is in double precision, whatever the type */
 } kry_given;

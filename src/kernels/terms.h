@@ -1,11 +1,11 @@
 /* Single terms of a product, for every back end. Included once a scalar type, like rows.h. */
 
 /* What an entry adds to its row under KRY_TERM_SQUARES or KRY_TERM_DIAGONAL. */
-KRY_INLINE wide other_term(kry_term term, double gain, wide entry, int64_t row, int64_t column)
+KRY_INLINE wide other_term(kry_term term, double a_scale, wide entry, int64_t row, int64_t column)
 {
     if (term == KRY_TERM_DIAGONAL)
         return row == column ? entry : from_real(0);
-    return from_real(real_dot(gain * entry, gain * entry));
+    return from_real(real_dot(a_scale * entry, a_scale * entry));
 }
 
 /* Entry (i, j), from its mirror image where only that is stored. */

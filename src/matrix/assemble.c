@@ -10,12 +10,12 @@ typedef struct assembly {
 } assembly;
 
 krylith_status kry_allocate_values(krylith_context *context, kry_values *values, krylith_type type,
-                                   int64_t count, bool origins, bool wide_origins)
+                                   int64_t count, bool origins, bool origins_are_64)
 {
     values->count = count;
-    values->wide_origins = wide_origins;
+    values->origins_are_64 = origins_are_64;
     if (origins)
-        KRY_TRY(kry_allocate(context, &values->origins, count, wide_origins ? 8 : 4));
+        KRY_TRY(kry_allocate(context, &values->origins, count, origins_are_64 ? 8 : 4));
     return kry_allocate(context, &values->values, count, KRY_SIZE_OF(type));
 }
 
@@ -62,14 +62,14 @@ static kry_coordinates coordinates(const kry_entries *entries)
     return (kry_coordinates){rows, entries->column_indices.data, entries->count, entries->triangle};
 }
 
-static bool wide_order(const kry_entries *entries)
+static bool order_is_64(const kry_entries *entries)
 {
     return entries->count * (entries->triangle == KRYLITH_FULL ? 1 : 2) > UINT32_MAX;
 }
 
 static kry_indices order_of(const assembly *a, int half)
 {
-    return (kry_indices){a->order[half].data, wide_order(a->entries)};
+    return (kry_indices){a->order[half].data, order_is_64(a->entries)};
 }
 
 static krylith_status expand_columns(assembly *a)
@@ -112,7 +112,7 @@ static krylith_status sort_entries(assembly *a, kry_csr *csr)
     a->count *= mirrored ? 2 : 1;
     for (int half = 0; half < 2; half++) {
         KRY_TRY(kry_allocate(a->context, &a->keys[half], a->count, sizeof(int32_t)));
-        KRY_TRY(kry_allocate(a->context, &a->order[half], a->count, wide_order(entries) ? 8 : 4));
+        KRY_TRY(kry_allocate(a->context, &a->order[half], a->count, order_is_64(entries) ? 8 : 4));
     }
     if (!by_column_already)
         KRY_TRY(sort_by(a, false, true));
@@ -150,11 +150,11 @@ static krylith_status check_triangle(assembly *a)
 static krylith_status order_values(assembly *a, const kry_order_entries_args *from, kry_csr *csr)
 {
     const kry_entries *entries = a->entries;
-    const bool wide = entries->origins.data ? entries->origins.wide
-                                            : 2 * entries->count > UINT32_MAX >> KRY_ORIGIN_SHIFT;
+    const bool is_64 = entries->origins.data ? entries->origins.is_64
+                                             : 2 * entries->count > UINT32_MAX >> KRY_ORIGIN_SHIFT;
     kry_order_entries_args args = *from;
     KRY_TRY(kry_allocate_values(a->context, &csr->entries, entries->type, a->count,
-                                entries->keep_origins, wide));
+                                entries->keep_origins, is_64));
     args.to = csr->entries.values.data;
     args.to_origins = kry_origins(&csr->entries);
     return kry_run_map(a->context, KRY_MAP_order_entries, &args, a->count);
@@ -186,7 +186,7 @@ static krylith_status merge_runs(assembly *a, kry_csr *csr, kry_merge *merge)
     KRY_TRY(find_offsets(a, csr));
 
     KRY_TRY(kry_allocate_values(context, &merge->entries, type, a->count, false,
-                                csr->entries.wide_origins));
+                                csr->entries.origins_are_64));
     const kry_fetch_values_args sums = {
         merge->entries.values.data, csr->entries.values.data, merge->runs.data, {NULL, 0}, type};
     KRY_TRY(kry_run_map(context, KRY_MAP_fetch_values, &sums, a->count));

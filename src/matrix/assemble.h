@@ -30,7 +30,7 @@ krylith_status kry_expand(krylith_context *context, const int64_t *offsets, int6
                           int64_t count, kry_buffer *indices);
 
 krylith_status kry_allocate_values(krylith_context *context, kry_values *values, krylith_type type,
-                                   int64_t count, bool origins, bool wide_origins);
+                                   int64_t count, bool origins, bool origins_are_64);
 void kry_release_values(krylith_context *context, kry_values *values);
 void kry_release_csr(krylith_context *context, kry_csr *csr);
 void kry_release_sliced(krylith_context *context, kry_sliced *sliced);

@@ -13,17 +13,18 @@ typedef struct kry_buffer {
 /* Unsigned indices of 32 bits where they fit, and otherwise 64. */
 typedef struct kry_indices {
     void *data;
-    int32_t wide;
+    int32_t is_64;
 } kry_indices;
 
 KRY_INLINE uint64_t kry_index(kry_indices indices, int64_t i)
 {
-    return indices.wide ? ((const uint64_t *)indices.data)[i] : ((const uint32_t *)indices.data)[i];
+    return indices.is_64 ? ((const uint64_t *)indices.data)[i]
+                         : ((const uint32_t *)indices.data)[i];
 }
 
 KRY_INLINE void kry_set_index(kry_indices indices, int64_t i, uint64_t value)
 {
-    if (indices.wide)
+    if (indices.is_64)
         ((uint64_t *)indices.data)[i] = value;
     else
         ((uint32_t *)indices.data)[i] = (uint32_t)value;
@@ -36,7 +37,7 @@ enum { KRY_ORIGIN_CONJUGATE = 1, KRY_ORIGIN_REAL = 2, KRY_ORIGIN_SHIFT = 2 };
 typedef struct kry_values {
     kry_buffer values;
     kry_buffer origins;
-    int32_t wide_origins;
+    int32_t origins_are_64;
     int64_t count;
 } kry_values;
 
@@ -53,7 +54,7 @@ typedef struct kry_sliced {
     int32_t panels; /* blocks of columns, stored one below the other */
     int32_t slice_count;
     int32_t piece_count;
-    int32_t share; /* slices a warp */
+    int32_t slices_per_warp;
     int64_t word_count;
     int64_t scattered; /* entries whose column is not near a neighbouring lane's */
     kry_buffer slices; /* present whenever the layout is */

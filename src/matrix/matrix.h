@@ -44,7 +44,7 @@ static inline bool kry_is_operator(const krylith_matrix *matrix)
 
 static inline kry_indices kry_origins(const kry_values *values)
 {
-    return (kry_indices){values->origins.data, values->wide_origins};
+    return (kry_indices){values->origins.data, values->origins_are_64};
 }
 
 /* What a solver needs of a matrix. */

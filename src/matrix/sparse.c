@@ -21,14 +21,14 @@ static krylith_status reach(krylith_context *context, const void **array, krylit
     return KRYLITH_OK;
 }
 
-static krylith_status fetch_index(krylith_context *context, const void *array, bool wide, int64_t i,
-                                  long long *index)
+static krylith_status fetch_index(krylith_context *context, const void *array, bool is_64,
+                                  int64_t i, long long *index)
 {
     int64_t long_index = 0;
     int32_t short_index = 0;
-    KRY_TRY(wide ? kry_fetch_bytes(context, &long_index, (const int64_t *)array + i, 8)
-                 : kry_fetch_bytes(context, &short_index, (const int32_t *)array + i, 4));
-    *index = wide ? long_index : short_index;
+    KRY_TRY(is_64 ? kry_fetch_bytes(context, &long_index, (const int64_t *)array + i, 8)
+                  : kry_fetch_bytes(context, &short_index, (const int32_t *)array + i, 4));
+    *index = is_64 ? long_index : short_index;
     return KRYLITH_OK;
 }
 
@@ -36,10 +36,10 @@ static krylith_status read_offsets(const krylith_matrix *matrix, int64_t lines, 
 {
     krylith_context *context = matrix->context;
     const krylith_matrix_desc *desc = &matrix->desc;
-    const bool wide = desc->index_type == KRYLITH_INT64;
-    kry_read_offsets_args args = {NULL, desc->offsets, wide, lines + 1, desc->entries};
+    const bool is_64 = desc->index_type == KRYLITH_INT64;
+    kry_read_offsets_args args = {NULL, desc->offsets, is_64, lines + 1, desc->entries};
     uint64_t fault;
-    KRY_TRY(reach(context, &args.from, desc->memory, args.count, wide ? 8 : 4, &in->upload));
+    KRY_TRY(reach(context, &args.from, desc->memory, args.count, is_64 ? 8 : 4, &in->upload));
     KRY_TRY(kry_allocate(context, &in->offsets, args.count, sizeof(int64_t)));
     args.to = in->offsets.data;
     KRY_TRY(kry_search(context, KRY_MAP_read_offsets, &args, args.count, 1, &fault));
@@ -49,10 +49,10 @@ static krylith_status read_offsets(const krylith_matrix *matrix, int64_t lines, 
     const long long at = args.count - (int64_t)fault;
     long long offset;
     long long before = 0;
-    KRY_TRY(fetch_index(context, args.from, wide, at, &offset));
+    KRY_TRY(fetch_index(context, args.from, is_64, at, &offset));
     KRY_REQUIRE(context, at > 0 || offset == 0, "offsets[0] is %lld: offsets begin at 0", offset);
     if (at > 0)
-        KRY_TRY(fetch_index(context, args.from, wide, at - 1, &before));
+        KRY_TRY(fetch_index(context, args.from, is_64, at - 1, &before));
     KRY_REQUIRE(context, offset >= before, "offsets[%lld] falls from %lld to %lld", at, before,
                 offset);
     return KRY_FAIL(context, KRYLITH_ERROR_ARGUMENT,
@@ -64,12 +64,12 @@ static krylith_status read_indices(const krylith_matrix *matrix, bool of_rows, i
 {
     krylith_context *context = matrix->context;
     const krylith_matrix_desc *desc = &matrix->desc;
-    const bool wide = desc->index_type == KRYLITH_INT64;
+    const bool is_64 = desc->index_type == KRYLITH_INT64;
     kry_buffer *indices = of_rows ? &in->entries.row_indices : &in->entries.column_indices;
-    kry_read_indices_args args = {NULL, of_rows ? desc->row_indices : desc->column_indices, wide,
+    kry_read_indices_args args = {NULL, of_rows ? desc->row_indices : desc->column_indices, is_64,
                                   desc->entries, of_rows ? desc->rows : desc->columns};
     uint64_t fault;
-    KRY_TRY(reach(context, &args.from, desc->memory, args.count, wide ? 8 : 4, &in->upload));
+    KRY_TRY(reach(context, &args.from, desc->memory, args.count, is_64 ? 8 : 4, &in->upload));
     KRY_TRY(kry_allocate(context, indices, args.count, sizeof(int32_t)));
     args.to = indices->data;
     KRY_TRY(kry_search(context, KRY_MAP_read_indices, &args, args.count, 1, &fault));
@@ -79,7 +79,7 @@ static krylith_status read_indices(const krylith_matrix *matrix, bool of_rows, i
     const long long at = args.count - (int64_t)fault;
     const char *name = of_rows ? "row" : "column";
     long long index;
-    KRY_TRY(fetch_index(context, args.from, wide, at, &index));
+    KRY_TRY(fetch_index(context, args.from, is_64, at, &index));
     return KRY_FAIL(context, KRYLITH_ERROR_ARGUMENT,
                     "%s_indices[%lld] is %lld, out of range for %lld %ss%s", name, at, index,
                     (long long)args.limit, name,

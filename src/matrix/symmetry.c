@@ -60,18 +60,18 @@ static krylith_status judge_sparse(krylith_matrix *matrix, kry_buffer *rows, kry
     const kry_csr *csr = &matrix->csr[KRYLITH_FORWARD];
     KRY_TRY(kry_sparse_rows(matrix, KRYLITH_FORWARD));
     const int64_t count = csr->entries.count;
-    const bool wide = csr->entries.wide_origins;
+    const bool is_64 = csr->entries.origins_are_64;
     KRY_TRY(kry_expand(context, csr->offsets.data, csr->rows, count, rows));
     KRY_TRY(kry_allocate(context, paired, count, 1));
     KRY_TRY(context->backend->fill(context, paired->data, 0, paired->bytes));
     if (matrix->desc.updatable)
-        KRY_TRY(kry_allocate(context, &matrix->mirrors, count, wide ? 8 : 4));
+        KRY_TRY(kry_allocate(context, &matrix->mirrors, count, is_64 ? 8 : 4));
 
     kry_sparse_asymmetry_args args = {{rows->data, csr->indices.data, count, KRYLITH_FULL},
                                       csr->offsets.data,
                                       csr->entries.values.data,
                                       kry_origins(&csr->entries),
-                                      {matrix->mirrors.data, wide},
+                                      {matrix->mirrors.data, is_64},
                                       matrix->desc.type,
                                       tolerance(matrix),
                                       0,
@@ -119,9 +119,9 @@ krylith_status kry_judge_update(krylith_matrix *matrix, const void *values, int6
 {
     if (!matrix->mirrors.data)
         return KRYLITH_OK;
-    const bool wide = matrix->csr[KRYLITH_FORWARD].entries.wide_origins;
+    const bool is_64 = matrix->csr[KRYLITH_FORWARD].entries.origins_are_64;
     const kry_mirror_asymmetry_args args = {
-        values, {matrix->mirrors.data, wide}, count, matrix->desc.type, tolerance(matrix)};
+        values, {matrix->mirrors.data, is_64}, count, matrix->desc.type, tolerance(matrix)};
     uint64_t fault;
     KRY_TRY(kry_search(matrix->context, KRY_MAP_mirror_asymmetry, &args, count, 1, &fault));
     /* The full search, which names the place, runs when a solver next asks. */

@@ -49,7 +49,7 @@ typedef struct kry_backend {
 
     /* ---- Set-up ---- */
     krylith_status (*map)(krylith_context *context, kry_map map, const void *args, int64_t count,
-                          int64_t columns, kry_tally tally);
+                          int64_t rhs_count, kry_tally tally);
     krylith_status (*sort)(krylith_context *context, kry_sort *sort);
     krylith_status (*scan)(krylith_context *context, int64_t *values,
                            int64_t count); /* exclusive */
@@ -64,13 +64,14 @@ typedef struct kry_backend {
      * holds. */
     krylith_status (*plan)(kry_work *work);
     void (*unplan)(kry_work *work);
-    /* One step on the running columns. Without `given` it does the stored matrix's product. */
+    /* One step on the running right-hand sides. Without `given` it does the stored matrix's
+     * product. */
     krylith_status (*step)(kry_work *work, kry_step step, const kry_given *given);
     /* Passes of work->pass, where no callback takes part. */
     krylith_status (*iterate)(kry_work *work, int64_t passes);
     kry_pace (*pace)(const kry_work *work);
-    /* Notes how many columns run at this point of the queue, and later waits for that note. There
-     * are two slots. NULL where work is complete once queued. */
+    /* Notes how many right-hand sides run at this point of the queue, and later waits for that
+     * note. There are two slots. NULL where work is complete once queued. */
     krylith_status (*post)(kry_work *work, int slot);
     krylith_status (*collect)(kry_work *work, int slot, int32_t *running);
 } kry_backend;

@@ -82,9 +82,9 @@ krylith_status kry_copy_bytes(krylith_context *context, void *to, const void *fr
 krylith_status kry_fetch_bytes(krylith_context *context, void *to, const void *from, size_t bytes);
 /* Runs a map and drops its results. */
 krylith_status kry_run_map(krylith_context *context, kry_map map, const void *args, int64_t count);
-/* Runs a map and waits for its largest result over all columns. */
+/* Runs a map and waits for its largest result over all right-hand sides. */
 krylith_status kry_search(krylith_context *context, kry_map map, const void *args, int64_t count,
-                          int64_t columns, uint64_t *result);
+                          int64_t rhs_count, uint64_t *result);
 
 double kry_seconds(void);
 

@@ -128,10 +128,10 @@ krylith_status kry_run_map(krylith_context *context, kry_map map, const void *ar
 }
 
 krylith_status kry_search(krylith_context *context, kry_map map, const void *args, int64_t count,
-                          int64_t columns, uint64_t *result)
+                          int64_t rhs_count, uint64_t *result)
 {
     const kry_tally tally = {context->tally.data, 0};
     KRY_TRY(context->backend->fill(context, tally.data, 0, sizeof *result));
-    KRY_TRY(context->backend->map(context, map, args, count, columns, tally));
+    KRY_TRY(context->backend->map(context, map, args, count, rhs_count, tally));
     return kry_fetch_bytes(context, result, tally.data, sizeof *result);
 }

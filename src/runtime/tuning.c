@@ -14,9 +14,9 @@ static bool read_setting(const char *text, size_t length, kry_tuning *tuning)
     const struct {
         const char *key;
         int *value;
-    } numbers[] = {{"team", &tuning->team},     {"depth", &tuning->depth},
-                   {"panels", &tuning->panels}, {"slices", &tuning->slices},
-                   {"wide", &tuning->wide},     {"pool", &tuning->pool}};
+    } numbers[] = {{"team", &tuning->team},       {"depth", &tuning->depth},
+                   {"panels", &tuning->panels},   {"slices", &tuning->slices},
+                   {"wide", &tuning->interleave}, {"pool", &tuning->pool}};
 
     if (matches(text, length, "path=resident") || matches(text, length, "path=stepwise")) {
         tuning->path =

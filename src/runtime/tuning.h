@@ -7,13 +7,13 @@
 enum { KRY_PATH_RESIDENT = 1, KRY_PATH_STEPWISE = 2 };
 
 typedef struct kry_tuning {
-    int path;   /* "resident" or "stepwise" */
-    int team;   /* blocks that share a column (resident), or a dense row (stepwise) */
-    int depth;  /* entries a lane in the sliced layout */
-    int panels; /* blocks of columns in the sliced layout */
-    int slices; /* slices a warp in the stepwise kernel */
-    int wide;   /* 1 interleaves several sparse columns, and 2 takes them one after another */
-    int pool;   /* 1 makes each array an allocation, whose bounds compute-sanitizer can see */
+    int path;       /* "resident" or "stepwise" */
+    int team;       /* blocks that share a right-hand side (resident), or a dense row (stepwise) */
+    int depth;      /* entries a lane in the sliced layout */
+    int panels;     /* blocks of columns in the sliced layout */
+    int slices;     /* slices a warp in the stepwise kernel */
+    int interleave; /* key "wide": 1 interleaves right-hand sides, and 2 takes them in turn */
+    int pool;       /* 1 makes each array an allocation, whose bounds compute-sanitizer can see */
 } kry_tuning;
 
 /* Reads "key=value,...". NULL reads the environment's KRYLITH_TUNING. */

@@ -67,7 +67,7 @@ KRY_INLINE void kry_advance(kry_step step, kry_state *state, const double *sums)
 }
 
 /* The stop tests and the rotations, after kry_advance. Only the step after the next needs them, so
- * they may run beside the next step: that changes no vector which a stopped column still needs. */
+ * they may run beside the next step: that changes no vector which a stopped rhs still needs. */
 KRY_INLINE void kry_conclude(kry_step step, kry_state *state)
 {
     if (!kry_ends_iteration(step, state))
@@ -80,11 +80,11 @@ KRY_INLINE void kry_conclude(kry_step step, kry_state *state)
         state->halt = KRY_HALT_PAUSED;
 }
 
-KRY_INLINE void kry_record(kry_step step, const kry_frame *frame, int64_t column,
+KRY_INLINE void kry_record(kry_step step, const kry_frame *frame, int64_t rhs,
                            const kry_state *state)
 {
     if (kry_ends_iteration(step, state) && state->iteration < frame->history_capacity)
-        frame->history[column * frame->history_capacity + state->iteration] = state->record;
+        frame->history[rhs * frame->history_capacity + state->iteration] = state->record;
 }
 
 #endif

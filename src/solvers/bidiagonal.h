@@ -1,4 +1,4 @@
-/* The Golub-Kahan recurrence and the stop tests that LSMR and LSQR share:
+/* The Golub-Kahan recurrence and the stop tests that LSMR and LSQR fraction:
  *
  *     beta_{k+1} u_{k+1} = A v_k - alpha_k u_k
  *     alpha_{k+1} v_{k+1} = A^H u_{k+1} - beta_{k+1} v_k
@@ -14,7 +14,7 @@
 KRY_INLINE void kry_bidiagonal_after_u(kry_state *state, double u_squared)
 {
     kry_norm(state, u_squared, &state->beta, &state->beta_inverse);
-    state->weights.v_unit = state->z_gain * state->beta_inverse;
+    state->weights.v_unit = state->m_scale * state->beta_inverse;
     state->weights.v_old = state->beta * state->alpha_inverse;
 }
 
@@ -22,7 +22,7 @@ KRY_INLINE void kry_bidiagonal_after_v(kry_state *state, double v_squared)
 {
     state->replaced = state->alpha;
     kry_norm(state, v_squared, &state->alpha, &state->alpha_inverse);
-    state->weights.z_unit = state->z_gain * state->alpha_inverse;
+    state->weights.z_unit = state->m_scale * state->alpha_inverse;
     state->weights.u_old = state->alpha * state->beta_inverse;
 }
 
@@ -94,8 +94,8 @@ KRY_INLINE void kry_bidiagonal_conclude(kry_state *state)
         state->phase = KRY_PHASE_FIRST;
         state->record.residual_norm = state->residual = state->beta;
         state->record.normal_residual_norm = state->normal_residual = state->alpha * state->beta;
-        state->tests.normal_goal = state->tests.normal_gain > 0
-                                       ? state->tests.normal_gain * state->normal_residual
+        state->tests.normal_goal = state->tests.normal_drop > 0
+                                       ? state->tests.normal_drop * state->normal_residual
                                        : INFINITY;
         state->exhausted = state->alpha == 0;
         if (!isfinite(state->alpha + state->beta))

@@ -1,4 +1,4 @@
-/* What the methods' drivers share: running a cycle of iterations, and judging how it ended. */
+/* What the methods' drivers fraction: running a cycle of iterations, and judging how it ended. */
 #include "solvers/solve.h"
 
 #define PROGRESS_SECONDS 0.1
@@ -102,14 +102,14 @@ krylith_status kry_start(kry_solve *solve)
 krylith_status kry_iterate(kry_solve *solve, krylith_status (*pass)(kry_solve *))
 {
     const kry_work *work = solve->work;
-    const bool callbacks = work->frame.has_callback || kry_is_operator(work->matrix);
+    const bool callbacks = work->frame.applies_m || kry_is_operator(work->matrix);
     solve->context->backend->mark("krylith iterations");
     const krylith_status status = run_to_halt(solve, callbacks ? pass : NULL);
     solve->context->backend->mark(NULL);
 
     for (int64_t c = 0; c < solve->count; c++) {
         const kry_state *state = &work->states[c];
-        kry_column *column = &solve->columns[c];
+        kry_rhs *column = &solve->columns[c];
         if (column->task != KRY_TASK_CYCLE)
             continue;
         column->halt = (kry_halt)state->halt;
@@ -165,7 +165,7 @@ krylith_status kry_precondition(kry_solve *solve, bool adjoint, int from, int to
                     o->preconditioner_user, from, &block);
 }
 
-void kry_stop(kry_column *column, krylith_stop stop, bool solved)
+void kry_stop(kry_rhs *column, krylith_stop stop, bool solved)
 {
     column->task = KRY_TASK_NONE;
     column->stop = stop;
@@ -174,7 +174,7 @@ void kry_stop(kry_column *column, krylith_stop stop, bool solved)
 
 krylith_status kry_give_up(kry_solve *solve, int64_t c, krylith_stop stop, double excess)
 {
-    kry_column *column = &solve->columns[c];
+    kry_rhs *column = &solve->columns[c];
     kry_stop(column, stop, false);
     /* Whoever ends a first cycle early wants its iterate, even if the start was better; but not one
      * that has blown up. */
@@ -183,7 +183,7 @@ krylith_status kry_give_up(kry_solve *solve, int64_t c, krylith_stop stop, doubl
     if (column->has_fallback ||
         (wants_best && isfinite(column->best_excess) && !(excess <= column->best_excess))) {
         column->task = KRY_TASK_MEASURE;
-        return kry_copy_columns(solve->work, KRY_X, KRY_BEST, c, 1);
+        return kry_copy_rhs(solve->work, KRY_X, KRY_BEST, c, 1);
     }
     return KRYLITH_OK;
 }
@@ -191,7 +191,7 @@ krylith_status kry_give_up(kry_solve *solve, int64_t c, krylith_stop stop, doubl
 /* Why a column cannot have another cycle; 0 if it can. */
 static krylith_stop final_stop(const kry_solve *solve, int64_t c)
 {
-    const kry_column *column = &solve->columns[c];
+    const kry_rhs *column = &solve->columns[c];
     const kry_state *state = &solve->work->states[c];
     const kry_norms *norms = &column->norms;
     if (column->halt == KRY_HALT_NON_FINITE ||
@@ -210,7 +210,7 @@ static krylith_stop final_stop(const kry_solve *solve, int64_t c)
 
 krylith_status kry_note_miss(kry_solve *solve, int64_t c, double excess, bool *gained)
 {
-    kry_column *column = &solve->columns[c];
+    kry_rhs *column = &solve->columns[c];
     const krylith_stop stop = final_stop(solve, c);
     if (stop != 0)
         return kry_give_up(solve, c, stop, excess);
@@ -219,5 +219,5 @@ krylith_status kry_note_miss(kry_solve *solve, int64_t c, double excess, bool *g
     if (excess >= column->best_excess)
         return KRYLITH_OK;
     column->best_excess = excess;
-    return column->has_fallback ? KRYLITH_OK : kry_copy_columns(solve->work, KRY_BEST, KRY_X, c, 1);
+    return column->has_fallback ? KRYLITH_OK : kry_copy_rhs(solve->work, KRY_BEST, KRY_X, c, 1);
 }

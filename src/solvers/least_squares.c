@@ -5,7 +5,7 @@
 static krylith_status step_v(kry_solve *solve)
 {
     kry_work *work = solve->work;
-    if (!work->frame.has_callback)
+    if (!work->frame.applies_m)
         return kry_do(work, KRY_STEP_bidiagonal_v);
     const kry_block weighed = kry_block_of(work, KRY_SPARE);
     KRY_TRY(kry_do(work, KRY_STEP_gradient));
@@ -20,14 +20,14 @@ static krylith_status pass(kry_solve *solve)
     return step_v(solve);
 }
 
-static double residual_tolerance(const kry_solve *solve, const kry_column *column)
+static double residual_tolerance(const kry_solve *solve, const kry_rhs *column)
 {
     const kry_norms *norms = &column->norms;
     return solve->options.btol * norms->b + solve->options.atol * column->matrix_norm * norms->x;
 }
 
 /* The second term allows for the rounding of x. */
-static double normal_tolerance(const kry_solve *solve, const kry_column *column)
+static double normal_tolerance(const kry_solve *solve, const kry_rhs *column)
 {
     const kry_norms *norms = &column->norms;
     const double a = column->matrix_norm;
@@ -35,7 +35,7 @@ static double normal_tolerance(const kry_solve *solve, const kry_column *column)
            solve->epsilon * a * (norms->b + a * norms->x);
 }
 
-static double excess(const kry_solve *solve, const kry_column *column)
+static double excess(const kry_solve *solve, const kry_rhs *column)
 {
     return fmin(column->norms.damped_r / residual_tolerance(solve, column),
                 column->norms.normal / normal_tolerance(solve, column));
@@ -49,7 +49,7 @@ static krylith_status prepare(kry_solve *solve)
     for (size_t k = 0; k < sizeof directions / sizeof *directions; k++)
         KRY_TRY(kry_clear(work, directions[k]));
     if (work->frame.vector[KRY_ANCHOR])
-        KRY_TRY(kry_copy_columns(work, KRY_ANCHOR, KRY_X, 0, solve->count));
+        KRY_TRY(kry_copy_rhs(work, KRY_ANCHOR, KRY_X, 0, solve->count));
     if (solve->preconditioned)
         KRY_TRY(kry_do(work, KRY_STEP_line_norms));
     KRY_TRY(solve->has_x0 ? kry_do(work, KRY_STEP_damped_residual)
@@ -69,23 +69,23 @@ static krylith_status prepare(kry_solve *solve)
 
 static void begin_column(kry_solve *solve, int64_t c)
 {
-    const kry_column *column = &solve->columns[c];
+    const kry_rhs *column = &solve->columns[c];
     kry_state *state = &solve->work->states[c];
     const bool first = column->cycles == 0;
-    const double share = first ? 1 : 0.5;
-    state->tests.residual = share * solve->options.btol * column->norms.b;
-    state->tests.atol = share * solve->options.atol;
+    const double fraction = first ? 1 : 0.5;
+    state->tests.residual = fraction * solve->options.btol * column->norms.b;
+    state->tests.atol = fraction * solve->options.atol;
     /* The plain |A^H r| lags behind the preconditioned one by an unknown factor, so each restart
      * allows more for that. */
     if (!first && solve->preconditioned)
-        state->tests.normal_gain = normal_tolerance(solve, column) / column->norms.normal *
-                                   pow(share, (double)KRY_MIN(3 * column->restarts - 2, 50));
+        state->tests.normal_drop = normal_tolerance(solve, column) / column->norms.normal *
+                                   pow(fraction, (double)KRY_MIN(3 * column->restarts - 2, 50));
 
     /* Rotations handle one damp for all unknowns, as long as the damping rows of u start at 0. */
     const bool diagonal = solve->work->frame.vector[KRY_DIAGONAL] != NULL;
     const bool rotates = !diagonal && !solve->preconditioned && state->squares.tail == 0;
-    state->rotated_damp = rotates ? state->weights.offset : 0;
-    state->weights.tail = diagonal || (!rotates && state->weights.offset != 0);
+    state->rotated_damp = rotates ? state->weights.damp_or_shift : 0;
+    state->weights.tail = diagonal || (!rotates && state->weights.damp_or_shift != 0);
     kry_bidiagonal_restart(state, state->squares.r + state->squares.tail);
 }
 
@@ -95,7 +95,7 @@ static krylith_status settle_doubts(kry_solve *solve)
 {
     KRY_TRY(kry_fetch_states(solve->work));
     for (int64_t c = 0; c < solve->count; c++) {
-        kry_column *column = &solve->columns[c];
+        kry_rhs *column = &solve->columns[c];
         kry_state *state = &solve->work->states[c];
         if (column->task != KRY_TASK_CYCLE)
             continue;
@@ -120,7 +120,7 @@ static krylith_status begin_cycle(kry_solve *solve)
         }
     }
     KRY_TRY(kry_start(solve));
-    if (solve->work->frame.has_callback)
+    if (solve->work->frame.applies_m)
         KRY_TRY(kry_clear(solve->work, KRY_Z));
     KRY_TRY(step_v(solve));
     return restarting && solve->preconditioned ? settle_doubts(solve) : KRYLITH_OK;
@@ -138,7 +138,7 @@ static krylith_status measure(kry_solve *solve, kry_task task)
 
 static krylith_status judge(kry_solve *solve, int64_t c)
 {
-    kry_column *column = &solve->columns[c];
+    kry_rhs *column = &solve->columns[c];
     const kry_norms *norms = &column->norms;
     if (!solve->preconditioned && isfinite(solve->work->states[c].norm_squared))
         column->matrix_norm = fmax(column->matrix_norm, sqrt(solve->work->states[c].norm_squared));

@@ -8,7 +8,7 @@
 
 /* Exponents that depend on the precision. */
 typedef struct ranges {
-    int gain;    /* the most that the vectors' type can undo of A's scale */
+    int a_scale; /* the most that the vectors' type can undo of A's scale */
     int start;   /* an x0 this much too large would overflow, and is worse than none */
     int extreme; /* an x in units beyond this may not be representable */
 } ranges;
@@ -93,7 +93,7 @@ static krylith_status arrange(kry_solve *solve)
     const unsigned wanted = places_wanted(solve);
     KRY_TRY(kry_require_vectors(work, wanted));
     kry_work_reset(work, solve->count);
-    frame->has_callback = o->preconditioner == KRYLITH_PRECONDITIONER_CALLBACK;
+    frame->applies_m = o->preconditioner == KRYLITH_PRECONDITIONER_CALLBACK;
     frame->has_scaling = has_scaling(solve);
     frame->builds_scaling = o->preconditioner == KRYLITH_PRECONDITIONER_JACOBI;
     frame->history_capacity = o->history_capacity;
@@ -149,17 +149,17 @@ static krylith_status import_problem(kry_solve *solve, bool *indefinite)
     KRY_TRY(solve->has_x0 ? kry_import(work, &solve->x0, KRY_X, work->place[KRY_V], KRY_IO_X0)
                           : kry_clear(work, KRY_X));
 
-    if (work->frame.has_callback) {
+    if (work->frame.applies_m) {
         const kry_largest_entry_args args = {.block = kry_block_of(work, KRY_Z)};
         KRY_TRY(kry_fill_with_probe(work, KRY_SCALING, 0));
         KRY_TRY(kry_precondition(solve, false, KRY_SCALING, KRY_Z));
-        KRY_TRY(kry_map_columns(work, KRY_MAP_largest_entry, &args, KRY_Z, KRY_IO_SCALING));
+        KRY_TRY(kry_map_rhs(work, KRY_MAP_largest_entry, &args, KRY_Z, KRY_IO_SCALING));
     }
     if (kry_is_operator(solve->work->matrix)) {
         kry_largest_entry_args args = {0};
         KRY_TRY(kry_fill_with_probe(work, KRY_V, 0));
         KRY_TRY(kry_call_operator(work, KRYLITH_FORWARD, KRY_V, &args.block));
-        KRY_TRY(kry_map_columns(work, KRY_MAP_largest_entry, &args, KRY_U, KRY_IO_OPERATOR));
+        KRY_TRY(kry_map_rhs(work, KRY_MAP_largest_entry, &args, KRY_U, KRY_IO_OPERATOR));
     }
     return kry_fetch_states(work);
 }
@@ -168,7 +168,7 @@ static void choose_units(kry_solve *solve, int64_t c)
 {
     const krylith_options *o = &solve->options;
     const ranges range = ranges_of(solve->work->type);
-    kry_column *column = &solve->columns[c];
+    kry_rhs *column = &solve->columns[c];
     kry_state *state = &solve->work->states[c];
     const double *each = o->damp_per_column ? o->damp_per_column : o->shift_per_column;
     const double offset = each ? each[c] : o->damp + o->shift;
@@ -184,7 +184,7 @@ static void choose_units(kry_solve *solve, int64_t c)
         return; /* with every factor 0 */
     }
 
-    const int ea = exponent_of(fmax(a, offset_size), range.gain);
+    const int ea = exponent_of(fmax(a, offset_size), range.a_scale);
     const int start = exponent_of(x0, INT16_MAX) + ea; /* the size of A x0 */
     const bool anchored = o->damp_toward_x0 && offset_size > 0 && x0 > 0;
     int eb = exponent_of(b, INT16_MAX);
@@ -192,7 +192,7 @@ static void choose_units(kry_solve *solve, int64_t c)
         eb = start;
     column->a_exponent = ea;
     column->b_exponent = eb;
-    column->m_exponent = solve->work->frame.builds_scaling ? -ea : exponent_of(m, range.gain);
+    column->m_exponent = solve->work->frame.builds_scaling ? -ea : exponent_of(m, range.a_scale);
     solve->extreme |= eb - ea > range.extreme || eb - ea < -range.extreme;
 
     state->factor[KRY_IO_B] = power_of_two(-eb);
@@ -202,9 +202,9 @@ static void choose_units(kry_solve *solve, int64_t c)
         state->factor[KRY_IO_X0] = power_of_two(ea - eb);
     state->factor[KRY_IO_DIAGONAL] = power_of_two(-ea);
     state->factor[KRY_IO_SCALING] = power_of_two(-column->m_exponent);
-    state->weights.gain = ldexp(1, -ea);
-    state->weights.offset = ldexp(offset, -ea);
-    state->z_gain = solve->work->frame.has_callback ? ldexp(1, -column->m_exponent) : 1;
+    state->weights.a_scale = ldexp(1, -ea);
+    state->weights.damp_or_shift = ldexp(offset, -ea);
+    state->m_scale = solve->work->frame.applies_m ? ldexp(1, -column->m_exponent) : 1;
     state->tests.norm_floor =
         ldexp(fmax(kry_is_operator(solve->work->matrix) ? 0 : a, offset_size), -ea);
 }
@@ -247,8 +247,8 @@ krylith_status kry_load(kry_solve *solve)
     KRY_TRY(kry_send_states(work));
     KRY_TRY(import_problem(solve, &indefinite));
     for (int64_t c = 0; c < solve->count; c++) {
-        kry_column *column = &solve->columns[c];
-        *column = (kry_column){.best_excess = INFINITY, .condition = 1};
+        kry_rhs *column = &solve->columns[c];
+        *column = (kry_rhs){.best_excess = INFINITY, .condition = 1};
         choose_units(solve, c);
         set_tests(solve, &work->states[c]);
         if (indefinite && column->task == KRY_TASK_CYCLE) {

@@ -6,10 +6,10 @@
  * minimiser waits in KRY_BEST. */
 #include "solvers/minres_driver.h"
 
-/* The most that a success may be off, as a share of x, by the estimate in is_accurate. */
+/* The most that a success may be off, as a fraction of x, by the estimate in is_accurate. */
 #define TRUSTED_ERROR 0.01
 
-static double aim_at_null_space(const kry_solve *solve, const kry_column *column)
+static double aim_at_null_space(const kry_solve *solve, const kry_rhs *column)
 {
     return column->null_residual;
 }
@@ -17,7 +17,7 @@ static double aim_at_null_space(const kry_solve *solve, const kry_column *column
 /* Why a column cannot go on purifying; 0 if it can. */
 static krylith_stop purifying_stop(const kry_solve *solve, int64_t c)
 {
-    const kry_column *column = &solve->columns[c];
+    const kry_rhs *column = &solve->columns[c];
     const kry_state *state = &solve->work->states[c];
     if (column->halt == KRY_HALT_NON_FINITE ||
         (column->halt == KRY_HALT_TOLERANCE && !isfinite(column->norms.r)))
@@ -37,27 +37,27 @@ static bool arrived(const kry_solve *solve, int64_t c)
  * may show an eigenvalue near rounding by chance; one that shows at a second aim is A's own. */
 static bool is_believable(const kry_solve *solve, int64_t c)
 {
-    const kry_column *column = &solve->columns[c];
+    const kry_rhs *column = &solve->columns[c];
     const bool repeated = column->doubted_inverse > 0 && column->norms.x >= column->current.r / 2;
     return arrived(solve, c) && (kry_minres_singularity(solve, c) <= 0.02 || repeated);
 }
 
 static krylith_status judge_null_part(kry_solve *solve, int64_t c)
 {
-    kry_column *column = &solve->columns[c];
+    kry_rhs *column = &solve->columns[c];
     const kry_state *state = &solve->work->states[c];
     const kry_minres *m = &state->minres;
     const krylith_stop stop = purifying_stop(solve, c);
     if (stop != 0) {
         kry_stop(column, stop, false);
-        return kry_copy_columns(solve->work, KRY_X, KRY_BEST, c, 1);
+        return kry_copy_rhs(solve->work, KRY_X, KRY_BEST, c, 1);
     }
     const double inverse = sqrt(m->inverse_squared);
     if (!is_believable(solve, c)) {
         if (arrived(solve, c))
             column->doubted_inverse = inverse;
         column->null_residual = fmax(4 * column->null_residual, 2 * m->kept_residual);
-        return kry_copy_columns(solve->work, KRY_X, KRY_BASE, c, 1);
+        return kry_copy_rhs(solve->work, KRY_X, KRY_BASE, c, 1);
     }
 
     const double left = column->norms.r;
@@ -77,7 +77,7 @@ static krylith_status purify(kry_solve *solve)
 {
     kry_work *work = solve->work;
     for (int64_t c = 0; c < solve->count; c++) {
-        kry_column *column = &solve->columns[c];
+        kry_rhs *column = &solve->columns[c];
         if (column->task != KRY_TASK_PURIFY)
             continue;
         /* Rounding spreads over all directions, so the few that matter can get well below it. */
@@ -111,7 +111,7 @@ static krylith_status project(kry_solve *solve)
     if (!kry_select(solve, KRY_TASK_PROJECT))
         return KRYLITH_OK;
     KRY_TRY(kry_send_states(solve->work));
-    KRY_TRY(kry_copy_columns(solve->work, KRY_Q, KRY_X, 0, solve->count));
+    KRY_TRY(kry_copy_rhs(solve->work, KRY_Q, KRY_X, 0, solve->count));
     KRY_TRY(kry_do(solve->work, KRY_STEP_project_rhs));
     KRY_TRY(kry_minres_prepare(solve, KRY_TASK_PROJECT, true));
     return kry_minres_run_cycles(solve);
@@ -119,7 +119,7 @@ static krylith_status project(kry_solve *solve)
 
 /* No residual shows the error that A^+ makes of what is left in n, and of rounding. It must be
  * small beside x, unless x is next to nothing: b may lie wholly in the null space. */
-static bool is_accurate(const kry_solve *solve, const kry_column *column)
+static bool is_accurate(const kry_solve *solve, const kry_rhs *column)
 {
     const double inverse = column->inverse_norm;
     const double error = inverse * (inverse * column->null_residual +
@@ -140,7 +140,7 @@ static krylith_status conclude(kry_solve *solve)
     KRY_TRY(kry_minres_measure(solve, KRY_TASK_MEASURE));
 
     for (int64_t c = 0; c < solve->count; c++) {
-        kry_column *column = &solve->columns[c];
+        kry_rhs *column = &solve->columns[c];
         const bool ended = column->stop == KRYLITH_STOP_CONVERGED ||
                            column->stop == KRYLITH_STOP_LEAST_SQUARES ||
                            column->stop == KRYLITH_STOP_STAGNATED;

@@ -5,7 +5,7 @@
 /* After a step that left q as a callback preconditioner's input: z = M q, and q^H z. */
 static krylith_status weigh(kry_solve *solve)
 {
-    if (!solve->work->frame.has_callback)
+    if (!solve->work->frame.applies_m)
         return KRYLITH_OK;
     KRY_TRY(kry_precondition(solve, false, KRY_SCALING, KRY_Z));
     return kry_do(solve->work, KRY_STEP_lanczos_weigh);
@@ -18,7 +18,7 @@ static krylith_status pass(kry_solve *solve)
     return weigh(solve);
 }
 
-double kry_minres_tolerance(const kry_solve *solve, const kry_column *column)
+double kry_minres_tolerance(const kry_solve *solve, const kry_rhs *column)
 {
     return fmax(solve->options.rtol * column->norms.b,
                 ldexp(solve->options.atol, -column->b_exponent));
@@ -38,13 +38,13 @@ krylith_status kry_minres_prepare(kry_solve *solve, kry_task task, bool from_zer
     kry_work *work = solve->work;
     KRY_TRY(kry_minres_find_residual(solve, task, from_zero));
     if (task == KRY_TASK_CYCLE)
-        KRY_TRY(kry_copy_columns(work, KRY_BEST, KRY_X, 0, solve->count));
+        KRY_TRY(kry_copy_rhs(work, KRY_BEST, KRY_X, 0, solve->count));
     for (int64_t c = 0; c < solve->count; c++) {
-        kry_column *column = &solve->columns[c];
+        kry_rhs *column = &solve->columns[c];
         if (column->task != task)
             continue;
         if (task != KRY_TASK_CYCLE)
-            KRY_TRY(kry_copy_columns(work, KRY_BEST, KRY_X, c, 1));
+            KRY_TRY(kry_copy_rhs(work, KRY_BEST, KRY_X, c, 1));
         column->task = KRY_TASK_CYCLE;
         column->first_cycle = column->cycles;
         column->best_excess = column->norms.r;
@@ -56,21 +56,20 @@ krylith_status kry_minres_prepare(kry_solve *solve, kry_task task, bool from_zer
 }
 
 /* With a preconditioner the running residual is only an estimate, so aim lower at once. */
-static double aim_at_tolerance(const kry_solve *solve, const kry_column *column)
+static double aim_at_tolerance(const kry_solve *solve, const kry_rhs *column)
 {
     const double goal = kry_minres_tolerance(solve, column);
     const bool cautious = solve->preconditioned || column->cycles > column->first_cycle;
     return cautious && column->norms.r > goal ? goal / 2 : goal;
 }
 
-krylith_status kry_minres_cycle(kry_solve *solve,
-                                double (*aim)(const kry_solve *, const kry_column *))
+krylith_status kry_minres_cycle(kry_solve *solve, double (*aim)(const kry_solve *, const kry_rhs *))
 {
     kry_work *work = solve->work;
     for (int64_t c = 0; c < solve->count; c++) {
         work->states[c].phase = KRY_PHASE_START;
         work->states[c].weights.flip = 0;
-        work->states[c].deferred = work->frame.has_callback;
+        work->states[c].deferred = work->frame.applies_m;
     }
     KRY_TRY(kry_send_states(work));
     KRY_TRY(kry_do(work, KRY_STEP_lanczos_start));
@@ -78,7 +77,7 @@ krylith_status kry_minres_cycle(kry_solve *solve,
     KRY_TRY(kry_fetch_states(work));
 
     for (int64_t c = 0; c < solve->count; c++) {
-        const kry_column *column = &solve->columns[c];
+        const kry_rhs *column = &solve->columns[c];
         kry_state *state = &work->states[c];
         if (column->task != KRY_TASK_CYCLE)
             continue;
@@ -102,23 +101,23 @@ krylith_status kry_minres_measure(kry_solve *solve, kry_task task)
     return kry_measure(solve, task, KRY_STEP_shifted_residual, KRY_STEP_shifted_normal);
 }
 
-static bool converged(const kry_solve *solve, const kry_column *column)
+static bool converged(const kry_solve *solve, const kry_rhs *column)
 {
     return column->halt != KRY_HALT_INTERRUPTED && column->halt != KRY_HALT_NON_FINITE &&
            column->norms.r <= kry_minres_tolerance(solve, column) && isfinite(column->norms.x);
 }
 
-double kry_minres_rounding(const kry_solve *solve, const kry_column *column, const kry_norms *norms)
+double kry_minres_rounding(const kry_solve *solve, const kry_rhs *column, const kry_norms *norms)
 {
     return solve->epsilon * column->two_norm * norms->x;
 }
 
-bool kry_minres_is_noise(const kry_solve *solve, const kry_column *column)
+bool kry_minres_is_noise(const kry_solve *solve, const kry_rhs *column)
 {
     return column->norms.r <= 4 * kry_minres_rounding(solve, column, &column->norms);
 }
 
-bool kry_minres_is_stationary(const kry_solve *solve, const kry_column *column, double allowance)
+bool kry_minres_is_stationary(const kry_solve *solve, const kry_rhs *column, double allowance)
 {
     const kry_norms *norms = &column->norms;
     const double noise = solve->epsilon * norms->b + kry_minres_rounding(solve, column, norms);
@@ -142,7 +141,7 @@ static bool is_spent(const kry_solve *solve, int64_t c)
 /* Judges the x in memory, which is the one to go on from. */
 static krylith_status judge(kry_solve *solve, int64_t c)
 {
-    kry_column *column = &solve->columns[c];
+    kry_rhs *column = &solve->columns[c];
     bool gained = false;
     if (converged(solve, column)) {
         kry_stop(column, KRYLITH_STOP_CONVERGED, true);
@@ -162,7 +161,7 @@ static krylith_status judge(kry_solve *solve, int64_t c)
 
 static krylith_status judge_current(kry_solve *solve, int64_t c)
 {
-    kry_column *column = &solve->columns[c];
+    kry_rhs *column = &solve->columns[c];
     const kry_state *state = &solve->work->states[c];
     if (!solve->preconditioned && isfinite(state->norm_squared)) {
         column->matrix_norm = fmax(column->matrix_norm, sqrt(state->norm_squared));
@@ -183,7 +182,7 @@ static krylith_status judge_current(kry_solve *solve, int64_t c)
 /* The x in memory minimises the residual of a singular system. */
 static krylith_status accept_minimiser(kry_solve *solve, int64_t c)
 {
-    kry_column *column = &solve->columns[c];
+    kry_rhs *column = &solve->columns[c];
     const kry_state *state = &solve->work->states[c];
     const bool projects = solve->options.min_length && column->projected_bound == 0;
     if (state->iteration >= state->tests.limit && (projects || !state->tests.obey)) {
@@ -192,8 +191,8 @@ static krylith_status accept_minimiser(kry_solve *solve, int64_t c)
         column->projected_bound = column->norms.r + sqrt(solve->epsilon) * column->norms.b +
                                   kry_minres_tolerance(solve, column);
         column->task = KRY_TASK_PURIFY;
-        KRY_TRY(kry_copy_columns(solve->work, KRY_BEST, KRY_X, c, 1));
-        KRY_TRY(kry_copy_columns(solve->work, KRY_X, KRY_Q, c, 1));
+        KRY_TRY(kry_copy_rhs(solve->work, KRY_BEST, KRY_X, c, 1));
+        KRY_TRY(kry_copy_rhs(solve->work, KRY_X, KRY_Q, c, 1));
     } else {
         kry_stop(column, KRYLITH_STOP_LEAST_SQUARES, false);
     }
@@ -205,7 +204,7 @@ static krylith_status accept_minimiser(kry_solve *solve, int64_t c)
  * preconditioner weighs the residual, and then |A r| says nothing. */
 static bool is_minimiser(const kry_solve *solve, int64_t c)
 {
-    const kry_column *column = &solve->columns[c];
+    const kry_rhs *column = &solve->columns[c];
     const kry_norms *kept = &column->norms;
     const kry_norms *current = &column->current;
     const bool bounded =
@@ -218,7 +217,7 @@ static bool is_minimiser(const kry_solve *solve, int64_t c)
 /* Chooses between the kept x, which is in memory, and the current one. */
 static krylith_status judge_kept(kry_solve *solve, int64_t c)
 {
-    kry_column *column = &solve->columns[c];
+    kry_rhs *column = &solve->columns[c];
     const kry_norms *kept = &column->norms;
     const kry_norms *current = &column->current;
     if (converged(solve, column))
@@ -227,10 +226,10 @@ static krylith_status judge_kept(kry_solve *solve, int64_t c)
     if (!is_minimiser(solve, c)) {
         /* Drift in the null space must buy more than a lucky rounding would. */
         const bool drifted = column->halt == KRY_HALT_SINGULAR || !(current->x <= 10 * kept->x);
-        const double share = !drifted                             ? 1
-                             : kry_minres_is_noise(solve, column) ? 0.5
-                                                                  : KRY_WORTHWHILE;
-        if (!(current->r <= share * kept->r))
+        const double fraction = !drifted                             ? 1
+                                : kry_minres_is_noise(solve, column) ? 0.5
+                                                                     : KRY_WORTHWHILE;
+        if (!(current->r <= fraction * kept->r))
             return judge(solve, c);
     } else if (!(current->r < KRY_WORTHWHILE * kept->r)) {
         return accept_minimiser(solve, c);
@@ -239,7 +238,7 @@ static krylith_status judge_kept(kry_solve *solve, int64_t c)
         /* The gain may be luck: it is within the rounding of x, or within the gap between the
          * weighted residual's minimum and the plain one's. */
         column->has_fallback = true;
-        KRY_TRY(kry_copy_columns(solve->work, KRY_BEST, KRY_X, c, 1));
+        KRY_TRY(kry_copy_rhs(solve->work, KRY_BEST, KRY_X, c, 1));
     }
     column->task = KRY_TASK_RETURN;
     return KRYLITH_OK;

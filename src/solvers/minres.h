@@ -16,8 +16,8 @@ KRY_INLINE void kry_minres_next_beta(kry_state *state)
 {
     const double beta_inverse_old = state->beta_inverse;
     state->replaced = state->beta;
-    kry_norm(state, state->z_gain * state->squares.qz, &state->beta, &state->beta_inverse);
-    state->weights.z_unit = state->z_gain * state->beta_inverse;
+    kry_norm(state, state->m_scale * state->squares.qz, &state->beta, &state->beta_inverse);
+    state->weights.z_unit = state->m_scale * state->beta_inverse;
     state->weights.q_previous = state->beta * beta_inverse_old;
 }
 

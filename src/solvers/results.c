@@ -3,7 +3,7 @@
 
 static krylith_record unscale(const kry_solve *solve, int64_t c, krylith_record record)
 {
-    const kry_column *column = &solve->columns[c];
+    const kry_rhs *column = &solve->columns[c];
     int exponent = column->a_exponent + column->b_exponent + column->m_exponent;
     /* MINRES measures in the norm of the preconditioner, which adds half its exponent. */
     if (solve->work->method == KRYLITH_MINRES) {
@@ -95,7 +95,7 @@ krylith_status kry_deliver(kry_solve *solve)
 
 krylith_result kry_result_of(const kry_solve *solve, int64_t c)
 {
-    const kry_column *column = &solve->columns[c];
+    const kry_rhs *column = &solve->columns[c];
     const int ea = column->a_exponent;
     const int eb = column->b_exponent;
     return (krylith_result){.stop = column->stop,

@@ -5,7 +5,7 @@
 
 #include "solvers/work.h"
 
-#define KRY_WORTHWHILE 0.9 /* a gain counts if it brings a norm down to this share */
+#define KRY_WORTHWHILE 0.9 /* a gain counts if it brings a norm down to this fraction */
 #define KRY_NO_STAGE (-1)
 
 /* True norms of one x, in scaled units. */
@@ -25,7 +25,7 @@ typedef enum kry_task {
     KRY_TASK_NONE
 } kry_task;
 
-typedef struct kry_column {
+typedef struct kry_rhs {
     kry_task task;
     kry_halt halt; /* how the last cycle ended */
     krylith_stop stop;
@@ -50,7 +50,7 @@ typedef struct kry_column {
     double null_residual;   /* min_length: the aim for |A n|, and in the end what that came to */
     double inverse_norm;    /* min_length: an estimate of |A^+| */
     double doubted_inverse; /* min_length: a larger one, which may come from rounding alone */
-} kry_column;
+} kry_rhs;
 
 typedef struct kry_solve {
     krylith_context *context;
@@ -58,7 +58,7 @@ typedef struct kry_solve {
     krylith_options options; /* with the tolerances raised to epsilon, and the limit filled in */
     krylith_vectors b, x, x0;
     int64_t count; /* of columns */
-    kry_column *columns;
+    kry_rhs *columns;
     krylith_record *records; /* for progress calls */
     double epsilon;
     bool has_x0, preconditioned;
@@ -91,7 +91,7 @@ krylith_status kry_measure(kry_solve *solve, kry_task task, kry_step residual, k
 void kry_read_norms(kry_solve *solve, kry_task task);
 /* Calls the preconditioner, or its adjoint. */
 krylith_status kry_precondition(kry_solve *solve, bool adjoint, int from, int to);
-void kry_stop(kry_column *column, krylith_stop stop, bool solved);
+void kry_stop(kry_rhs *column, krylith_stop stop, bool solved);
 /* Judges an x that misses its tolerance by the factor `excess`: keeps it if it is the best so far,
  * and stops the column if its cycle ended for good. Otherwise `gained` says whether the cycle was
  * worth repeating. */

@@ -4,7 +4,7 @@
 struct krylith_solver {
     kry_buffer self;
     kry_work work;
-    kry_buffer columns; /* on the host: a kry_column and a krylith_record each */
+    kry_buffer columns; /* on the host: a kry_rhs and a krylith_record each */
     kry_buffer history;
     double setup_seconds;
     bool lean;
@@ -36,7 +36,7 @@ static krylith_status reserve(krylith_solver *solver, int64_t columns, int64_t h
             status = kry_require_vectors(&larger, kry_optional_places(work->method));
         if (status == KRYLITH_OK)
             status = kry_allocate_host(context, &records, columns,
-                                       sizeof(kry_column) + sizeof(krylith_record));
+                                       sizeof(kry_rhs) + sizeof(krylith_record));
         kry_work_close(status == KRYLITH_OK ? work : &larger);
         KRY_TRY(status);
         kry_release_host(context, &solver->columns);

@@ -1,4 +1,4 @@
-/* Every scalar of one column's solve: a flat struct that lives beside the vectors.
+/* Every scalar of one right-hand side's solve: a flat struct that lives beside the vectors.
  *
  * All of it is in scaled units. A and b are each divided by a power of two that brings their
  * largest entry near 1, so no square here overflows, and a problem in other units runs through the
@@ -8,10 +8,11 @@
 
 #include "runtime/portable.h"
 
-/* Why a column's steps do nothing. The host turns this into a stop reason after checking x. */
+/* Why a right-hand side's steps do nothing. The host turns this into a stop reason after checking
+ * x. */
 typedef enum kry_halt {
     KRY_RUNNING = 0,
-    KRY_HALT_IDLE,      /* the host has masked the column */
+    KRY_HALT_IDLE,      /* the host has masked the right-hand side */
     KRY_HALT_PAUSED,    /* for a progress call */
     KRY_HALT_TOLERANCE, /* the estimates meet a test, or the Krylov space is exhausted */
     KRY_HALT_CONDITION,
@@ -30,9 +31,9 @@ typedef enum kry_pick { KRY_PICK_CURRENT, KRY_PICK_KEPT } kry_pick;
 
 /* What the steps read. kernels/rows.h shows where each one goes. */
 typedef struct kry_weights {
-    double gain;   /* the scale of A */
-    double offset; /* damp or shift, unless that is a diagonal */
-    double z_unit; /* normalises the vector that A multiplies */
+    double a_scale;       /* the scale of A */
+    double damp_or_shift; /* unless that is a diagonal */
+    double z_unit;        /* normalises the vector that A multiplies */
     double x_step;
     double u_old, v_unit, v_old, h_old, hbar_old; /* least squares */
     double q_previous, q_current, w_near, w_far;  /* MINRES */
@@ -45,7 +46,7 @@ typedef struct kry_weights {
 typedef struct kry_tests {
     double residual;    /* the part of the residual tolerance that does not grow with x */
     double atol;        /* of |A| |x| in the residual test, and of |A| |r| in the other */
-    double normal_gain; /* if positive, |A^H r| must also fall by this factor in the cycle */
+    double normal_drop; /* if positive, |A^H r| must also fall by this factor in the cycle */
     double normal_goal; /* which takes it to this */
     double conlim;
     double plain_norm; /* |A| without the preconditioner, where there is one; otherwise 0 */
@@ -118,7 +119,7 @@ typedef struct kry_state {
     int64_t iteration;     /* of the x in memory */
     krylith_record record; /* of the x in memory */
 
-    double z_gain;       /* the scale of a callback preconditioner */
+    double m_scale;      /* the scale of a callback preconditioner */
     double rotated_damp; /* the damping that rotations handle, in place of the tail */
     double alpha, alpha_inverse, beta, beta_inverse;
     double replaced; /* the alpha of least squares, or the beta of MINRES, before the latest */
@@ -157,7 +158,7 @@ KRY_INLINE void kry_norm(const kry_state *state, double squared, double *norm, d
     *norm = squared * scale;
 }
 
-/* The most passes that a running column can take before it halts. */
+/* The most passes that a running right-hand side can take before it halts. */
 KRY_INLINE int64_t kry_passes_left(const kry_state *state)
 {
     const int64_t end = KRY_MIN(state->tests.limit, state->tests.pause_at);

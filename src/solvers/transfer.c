@@ -93,8 +93,8 @@ krylith_status kry_import(kry_work *work, const krylith_vectors *from, int place
         KRY_TRY(carry(work, from, &args.from, true));
     }
     if (from->columns == 1)
-        args.from.column_stride = 0;
-    return kry_map_columns(work, KRY_MAP_rescale, &args, place, slot);
+        args.from.rhs_stride = 0;
+    return kry_map_rhs(work, KRY_MAP_rescale, &args, place, slot);
 }
 
 krylith_status kry_export(kry_work *work, const krylith_vectors *to, int from, const void *addend,
@@ -108,7 +108,7 @@ krylith_status kry_export(kry_work *work, const krylith_vectors *to, int from, c
                                    .addend = addend,
                                    .states = slot == KRY_NO_SLOT ? NULL : work->frame.states,
                                    .factor = slot};
-    KRY_TRY(kry_map_columns(work, KRY_MAP_rescale, &args, from, KRY_NO_SLOT));
+    KRY_TRY(kry_map_rhs(work, KRY_MAP_rescale, &args, from, KRY_NO_SLOT));
     return staged ? carry(work, to, &args.to, false) : KRYLITH_OK;
 }
 
@@ -116,5 +116,5 @@ krylith_status kry_scale(kry_work *work, int place, int slot)
 {
     const kry_block block = kry_block_of(work, place);
     const kry_rescale_args args = {block, block, NULL, work->frame.states, slot};
-    return kry_map_columns(work, KRY_MAP_rescale, &args, place, KRY_NO_SLOT);
+    return kry_map_rhs(work, KRY_MAP_rescale, &args, place, KRY_NO_SLOT);
 }

@@ -126,18 +126,18 @@ void kry_work_reset(kry_work *work, int64_t columns)
 {
     kry_frame *frame = &work->frame;
     memcpy(frame->vector, work->place, sizeof frame->vector);
-    frame->columns = (int32_t)columns;
+    frame->rhs_count = (int32_t)columns;
     frame->running = &frame->states[columns].halt;
-    frame->has_scaling = frame->has_callback = frame->builds_scaling = 0;
+    frame->has_scaling = frame->applies_m = frame->builds_scaling = 0;
     frame->history_capacity = 0;
     memset(work->states, 0, (size_t)columns * sizeof *work->states);
     for (int64_t c = 0; c < columns; c++)
-        work->states[c].weights.gain = 1;
+        work->states[c].weights.a_scale = 1;
 }
 
 krylith_status kry_send_states(kry_work *work)
 {
-    const int64_t columns = work->frame.columns;
+    const int64_t columns = work->frame.rhs_count;
     int32_t *running = &work->states[columns].halt;
     *running = 0;
     for (int64_t c = 0; c < columns; c++)
@@ -149,17 +149,17 @@ krylith_status kry_send_states(kry_work *work)
 krylith_status kry_fetch_states(kry_work *work)
 {
     return kry_fetch_bytes(work->context, work->states, work->frame.states,
-                           (size_t)work->frame.columns * sizeof(kry_state));
+                           (size_t)work->frame.rhs_count * sizeof(kry_state));
 }
 
 kry_block kry_block_of(const kry_work *work, int place)
 {
-    const bool real = place == KRY_DIAGONAL || (place == KRY_SCALING && !work->frame.has_callback);
+    const bool real = place == KRY_DIAGONAL || (place == KRY_SCALING && !work->frame.applies_m);
     return (kry_block){work->place[place], 1, work->frame.ld[kry_side(place)],
                        real ? KRY_REAL_TYPE(work->type) : work->type};
 }
 
-krylith_status kry_copy_columns(kry_work *work, int to, int from, int64_t first, int64_t count)
+krylith_status kry_copy_rhs(kry_work *work, int to, int from, int64_t first, int64_t count)
 {
     const int64_t bytes = work->frame.ld[kry_side(to)] * KRY_SIZE_OF(work->type);
     return kry_copy_bytes(work->context, (char *)work->place[to] + first * bytes,
@@ -172,30 +172,30 @@ krylith_status kry_clear(kry_work *work, int place)
         return KRYLITH_OK;
     const int64_t bytes = work->frame.ld[kry_side(place)] * KRY_SIZE_OF(work->type);
     return work->context->backend->fill(work->context, work->place[place], 0,
-                                        (size_t)(work->frame.columns * bytes));
+                                        (size_t)(work->frame.rhs_count * bytes));
 }
 
-krylith_status kry_map_columns(kry_work *work, kry_map map, const void *args, int place, int slot)
+krylith_status kry_map_rhs(kry_work *work, kry_map map, const void *args, int place, int slot)
 {
     const kry_frame *frame = &work->frame;
     const kry_tally tally = {slot == KRY_NO_SLOT ? NULL : &frame->states->largest[slot],
                              sizeof(kry_state)};
     return work->context->backend->map(work->context, map, args, frame->length[kry_side(place)],
-                                       frame->columns, tally);
+                                       frame->rhs_count, tally);
 }
 
 krylith_status kry_fill_with_probe(kry_work *work, int place, uint64_t seed)
 {
     const kry_fill_probe_args args = {kry_block_of(work, place), seed};
-    return kry_map_columns(work, KRY_MAP_fill_probe, &args, place, KRY_NO_SLOT);
+    return kry_map_rhs(work, KRY_MAP_fill_probe, &args, place, KRY_NO_SLOT);
 }
 
 krylith_status kry_call(kry_work *work, const char *name, krylith_apply_fn apply, void *user,
                         int from, const kry_block *to)
 {
     const int code =
-        apply(user, work->context->options.stream, work->frame.columns, work->place[from],
-              work->frame.ld[kry_side(from)], to->data, to->column_stride);
+        apply(user, work->context->options.stream, work->frame.rhs_count, work->place[from],
+              work->frame.ld[kry_side(from)], to->data, to->rhs_stride);
     if (code != 0)
         return KRY_FAIL(work->context, KRYLITH_ERROR_CALLBACK, "the callback %s returned %d", name,
                         code);
@@ -216,7 +216,7 @@ krylith_status kry_do_given(kry_work *work, kry_step step, const kry_block *prod
 {
     kry_given given = {0};
     if (product)
-        given = (kry_given){product->data, product->column_stride, 0, 1, 1, false};
+        given = (kry_given){product->data, product->rhs_stride, 0, 1, 1, false};
     return work->context->backend->step(work, step, &given);
 }
 

@@ -36,7 +36,7 @@ unsigned kry_optional_places(krylith_method method);
 /* Adds any of these that the workspace lacks, which may clear the other optional vectors. */
 krylith_status kry_require_vectors(kry_work *work, unsigned places);
 
-/* Starts afresh with this many columns, all running, on an unscaled A. */
+/* Starts afresh with this many right-hand sides, all running, on an unscaled A. */
 void kry_work_reset(kry_work *work, int64_t columns);
 /* Copy the states from and to the host. Fetching waits. */
 krylith_status kry_send_states(kry_work *work);
@@ -44,10 +44,10 @@ krylith_status kry_fetch_states(kry_work *work);
 
 kry_block kry_block_of(const kry_work *work, int place);
 /* Copies `count` columns from the column `first` on. */
-krylith_status kry_copy_columns(kry_work *work, int to, int from, int64_t first, int64_t count);
+krylith_status kry_copy_rhs(kry_work *work, int to, int from, int64_t first, int64_t count);
 krylith_status kry_clear(kry_work *work, int place);
 /* Runs a map over a vector's entries, leaving each column's result in its largest[slot]. */
-krylith_status kry_map_columns(kry_work *work, kry_map map, const void *args, int place, int slot);
+krylith_status kry_map_rhs(kry_work *work, kry_map map, const void *args, int place, int slot);
 enum { KRY_NO_SLOT = -1 };
 krylith_status kry_fill_with_probe(kry_work *work, int place, uint64_t seed);
 

@@ -20,7 +20,7 @@ static void multiply(const plain_column *c, kry_step step, long double complex *
     for (int64_t k = 0; k < a->count && info.term != KRY_TERM_NONE; k++) {
         const int i = adjoint ? a->column[k] : a->row[k];
         const int j = adjoint ? a->row[k] : a->column[k];
-        const number entry = c->state.weights.gain * (adjoint ? conj(a->value[k]) : a->value[k]);
+        const number entry = c->state.weights.a_scale * (adjoint ? conj(a->value[k]) : a->value[k]);
         if (info.term == KRY_TERM_SQUARES)
             t[i] += square(entry);
         else if (info.term == KRY_TERM_DIAGONAL)
@@ -44,8 +44,8 @@ static void least_squares_row(plain_column *c, kry_step step, int i, number t, l
         v[KRY_HBAR][i] = v[KRY_H][i] - w->hbar_old * v[KRY_HBAR][i];
         v[KRY_X][i] += w->x_step * v[KRY_HBAR][i];
         v[KRY_H][i] = w->z_unit * d * v[KRY_V][i] - w->h_old * v[KRY_H][i];
-        v[KRY_V][i] =
-            w->v_unit * d * (t + w->tail * w->offset * v[KRY_TAIL][i]) - w->v_old * v[KRY_V][i];
+        v[KRY_V][i] = w->v_unit * d * (t + w->tail * w->damp_or_shift * v[KRY_TAIL][i]) -
+                      w->v_old * v[KRY_V][i];
         v[c->z][i] = d * v[KRY_V][i];
         sums[0] += square(v[KRY_V][i]);
         sums[1] += square(v[KRY_X][i]);
@@ -56,15 +56,15 @@ static void least_squares_row(plain_column *c, kry_step step, int i, number t, l
         sums[1] += square(v[KRY_B][i]);
         break;
     case KRY_STEP_gradient:
-        sums[0] += square(t + w->tail * w->offset * v[KRY_TAIL][i]);
+        sums[0] += square(t + w->tail * w->damp_or_shift * v[KRY_TAIL][i]);
         break;
     case KRY_STEP_line_norms:
-        sums[0] += creal(t) + w->offset * w->offset;
+        sums[0] += creal(t) + w->damp_or_shift * w->damp_or_shift;
         if (c->scaled)
-            v[KRY_SCALING][i] = 1 / sqrt(creal(t) + w->offset * w->offset);
+            v[KRY_SCALING][i] = 1 / sqrt(creal(t) + w->damp_or_shift * w->damp_or_shift);
         break;
     default:
-        v[step == KRY_STEP_forward_product ? KRY_U : KRY_V][i] = t / w->gain;
+        v[step == KRY_STEP_forward_product ? KRY_U : KRY_V][i] = t / w->a_scale;
         sums[0] += square(t);
     }
 }
@@ -74,10 +74,10 @@ static void damping_row(plain_column *c, kry_step step, int j, long double *sums
     const kry_weights *w = &c->state.weights;
     number *tail = &c->vector[KRY_TAIL][j];
     if (step == KRY_STEP_bidiagonal_u && w->tail) {
-        *tail = w->z_unit * w->offset * c->vector[c->z][j] - w->u_old * *tail;
+        *tail = w->z_unit * w->damp_or_shift * c->vector[c->z][j] - w->u_old * *tail;
         sums[0] += square(*tail);
     } else if (step == KRY_STEP_damped_residual) {
-        *tail = w->offset * (c->vector[KRY_ANCHOR][j] - c->vector[KRY_X][j]);
+        *tail = w->damp_or_shift * (c->vector[KRY_ANCHOR][j] - c->vector[KRY_X][j]);
         sums[2] += square(c->vector[KRY_X][j]);
         sums[3] += square(*tail);
     }
@@ -94,7 +94,7 @@ static void minres_row(plain_column *c, kry_step step, int i, number t, long dou
     number *other_w = &v[KRY_W + 1 - w->flip][i];
     switch (step) {
     case KRY_STEP_lanczos_product:
-        *other_q = w->z_unit * (t - w->offset * z) - w->q_previous * *other_q;
+        *other_q = w->z_unit * (t - w->damp_or_shift * z) - w->q_previous * *other_q;
         sums[0] += creal(conj(z) * *other_q);
         break;
     case KRY_STEP_lanczos_update:
@@ -128,16 +128,16 @@ static void minres_row(plain_column *c, kry_step step, int i, number t, long dou
         v[KRY_X][i] = 0;
         break;
     case KRY_STEP_shifted_residual:
-        v[KRY_Q][i] = v[KRY_B][i] - t + w->offset * v[KRY_X][i];
+        v[KRY_Q][i] = v[KRY_B][i] - t + w->damp_or_shift * v[KRY_X][i];
         sums[0] += square(v[KRY_Q][i]);
         sums[1] += square(v[KRY_B][i]);
         sums[2] += square(v[KRY_X][i]);
         break;
     case KRY_STEP_shifted_normal:
-        sums[0] += square(t - w->offset * v[KRY_Q][i]);
+        sums[0] += square(t - w->damp_or_shift * v[KRY_Q][i]);
         break;
     default:
-        v[KRY_SCALING][i] = 1 / fabs(creal(t) - w->offset);
+        v[KRY_SCALING][i] = 1 / fabs(creal(t) - w->damp_or_shift);
     }
 }
 

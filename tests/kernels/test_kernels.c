@@ -202,7 +202,7 @@ static void dense_shapes(void **state)
     assert_int_equal(try_dense(257, 4097, false, KRYLITH_FULL), 0);
 }
 
-/* Each kind of one-pass kernel, on either side, at a size that needs no sampling. */
+/* Each kind of read-once kernel, on either side, at a size that needs no sampling. */
 static void holders_of_a_dense_row(void **state)
 {
     static const struct {

@@ -89,7 +89,7 @@ static void draw_state(const bench *b, int c, kry_state *state)
     *state = (kry_state){.method = b->settings->method,
                          .alpha = 1,
                          .beta = 1,
-                         .z_gain = 1,
+                         .m_scale = 1,
                          .squares = {.q = 1, .qz = 1},
                          .tests = {.limit = INT64_MAX, .pause_at = INT64_MAX}};
     if (minres)
@@ -126,7 +126,7 @@ static bool is_compared(const bench *b, int place)
 
 static size_t bytes_of(const bench *b, const kry_block *block)
 {
-    return (size_t)(b->settings->columns * block->column_stride * KRY_SIZE_OF(block->type));
+    return (size_t)(b->settings->columns * block->rhs_stride * KRY_SIZE_OF(block->type));
 }
 
 /* A q with entries near 1 has a beta near sqrt(n), as has the A that made it. With beta = 1 the
@@ -138,8 +138,8 @@ static void match_beta_to_q(const bench *b, kry_state *state)
     state->beta = beta;
     state->beta_inverse /= beta;
     state->weights.z_unit /= beta;
-    state->weights.gain *= beta;
-    state->weights.offset *= beta;
+    state->weights.a_scale *= beta;
+    state->weights.damp_or_shift *= beta;
 }
 
 /* Gives both sides the same fresh vectors and states. */

@@ -143,7 +143,7 @@ static kry_pace pace(const kry_work *work)
 {
     const kry_cpu_plan *plan = work->plan.data;
     const int64_t least = plan->parts.parts > 0 && plan->lead == KRYLITH_ADJOINT ? 8 : 1;
-    return (kry_pace){least + 4000000 / step_cost(work) / work->frame.columns, false};
+    return (kry_pace){least + 4000000 / step_cost(work) / work->frame.rhs_count, false};
 }
 
 krylith_status kry_cpu_open(krylith_context *context)

@@ -7,8 +7,8 @@
 
 enum {
     KRY_CHUNK_COST = 8192, /* about so many entries to a chunk */
-    KRY_ROW_COST = 3,      /* a row's share of the vectors, in entries */
-    KRY_MAX_PARTS = 32,    /* of a dense product that adds up shares */
+    KRY_ROW_COST = 3,      /* a row's part of the vectors, in entries */
+    KRY_MAX_PARTS = 32,    /* of a dense product that adds up parts */
     KRY_PART_ROWS = 64     /* the fewest rows that are worth a part */
 };
 
@@ -20,7 +20,7 @@ typedef struct kry_team {
 /* A workspace's plan. Its scratch memory holds the chunks' sums, and then the matrix's parts.
  *
  * Of a dense A and A^H, one leads: its product is formed row by row, in a chunk for each part. The
- * other product is the sum of those rows' shares, which each chunk leaves in its part. So rows that
+ * other product is the sum of those rows' terms, which each chunk leaves in its part. So rows that
  * are in the cache can serve both. A triangle's product is always such a sum, and a tall sparse A
  * leads likewise in the iterations. */
 typedef struct kry_cpu_plan {
@@ -40,7 +40,7 @@ extern const kry_cpu_steps kry_cpu_float, kry_cpu_double, kry_cpu_complex_float,
 
 /* setup.c */
 krylith_status kry_cpu_map(krylith_context *context, kry_map map, const void *args, int64_t count,
-                           int64_t columns, kry_tally tally);
+                           int64_t rhs_count, kry_tally tally);
 krylith_status kry_cpu_sort(krylith_context *context, kry_sort *sort);
 krylith_status kry_cpu_scan(krylith_context *context, int64_t *values, int64_t count);
 

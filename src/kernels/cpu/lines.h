@@ -101,17 +101,17 @@ ALWAYS_INLINE void read_group(const lines *a, int64_t first, int group, bool dot
         }
     }
     for (int64_t j = packed; j < length; j++) {
-        wide share = 0;
+        wide terms = 0;
         EACH_LINE(k)
         {
             if (dot)
                 total[k] += times(conjugate_if(a->conjugate, corner[k * stride + j]), x[j]);
             if (add)
-                share += times(conjugate_if(!a->conjugate, added[k * stride + j]),
+                terms += times(conjugate_if(!a->conjugate, added[k * stride + j]),
                                factors[first + k - lag]);
         }
         if (add)
-            sum[j] += share;
+            sum[j] += terms;
     }
     EACH_LINE(k)
     {

@@ -9,11 +9,11 @@
 
 enum { AHEAD = 256 }; /* entries by which the fetching of a stream leads its use */
 
-/* What one column's product reads. */
+/* What one right-hand side's product reads. */
 typedef struct operand {
     kry_term term;
     const scalar *x;
-    double gain;
+    double a_scale;
 } operand;
 
 static bool is_widened(kry_term term)
@@ -34,7 +34,7 @@ WIDE_REGISTERS static void sparse_rows(const kry_csr *csr, const operand *in, in
             for (int64_t k = offsets[r]; k < offsets[r + 1]; k++)
                 sum += kry_is_product(in->term)
                            ? times(values[k], x[indices[k]])
-                           : other_term(in->term, in->gain, values[k], first + r, indices[k]);
+                           : other_term(in->term, in->a_scale, values[k], first + r, indices[k]);
             t[r] = sum;
         }
         return;
@@ -61,9 +61,9 @@ WIDE_REGISTERS static void sparse_rows(const kry_csr *csr, const operand *in, in
 #undef FETCH
 }
 
-/* Adds these rows' share of A^H x. */
-WIDE_REGISTERS static void sparse_share(const kry_csr *csr, const operand *in, int64_t first,
-                                        int count, wide *restrict t)
+/* Adds these rows' part of A^H x. */
+WIDE_REGISTERS static void sparse_part(const kry_csr *csr, const operand *in, int64_t first,
+                                       int count, wide *restrict t)
 {
     const int64_t *offsets = csr->offsets.data;
     const int32_t *indices = csr->indices.data;
@@ -75,12 +75,12 @@ WIDE_REGISTERS static void sparse_share(const kry_csr *csr, const operand *in, i
     }
 }
 
-WIDE_REGISTERS static void given_rows(const kry_given *given, int64_t column, int64_t first,
-                                      int count, wide *t)
+WIDE_REGISTERS static void given_rows(const kry_given *given, int64_t rhs, int64_t first, int count,
+                                      wide *t)
 {
     memset(t, 0, (size_t)count * sizeof *t);
     for (int part = 0; part < given->parts; part++) {
-        const int64_t at = column * given->column_stride + part * given->part_stride + first;
+        const int64_t at = rhs * given->rhs_stride + part * given->part_stride + first;
         for (int r = 0; r < count; r++)
             t[r] += given->wide ? ((const wide *)given->data)[at + r]
                                 : widen(((const scalar *)given->data)[at + r]);
@@ -122,13 +122,14 @@ static void dense_rows(const kry_dense *a, const operand *in, int64_t first, int
     } else {
         for (int64_t j = 0; j < a->columns; j++)
             for (int r = 0; r < count; r++)
-                t[r] += other_term(in->term, in->gain, dense_entry(a, first + r, j), first + r, j);
+                t[r] +=
+                    other_term(in->term, in->a_scale, dense_entry(a, first + r, j), first + r, j);
     }
 }
 
-/* Adds the share of some rows of A to all of t = A^H x. */
-static void adjoint_share(const kry_dense *a, const operand *in, int64_t first, int64_t count,
-                          wide *t)
+/* Adds the part of some rows of A to all of t = A^H x. */
+static void adjoint_part(const kry_dense *a, const operand *in, int64_t first, int64_t count,
+                         wide *t)
 {
     if (a->columns == 0)
         return;
@@ -136,18 +137,18 @@ static void adjoint_share(const kry_dense *a, const operand *in, int64_t first, 
     (a->by_rows ? add_lines : dot_lines)(&rows, in->x + first, t);
 }
 
-/* dense_rows for contiguous rows, and with it adjoint_share for as many rows before them. */
-static void dense_rows_and_share(const kry_dense *a, const operand *in, const operand *adjoint,
-                                 int64_t first, int count, wide *t, wide *share)
+/* dense_rows for contiguous rows, and with it adjoint_part for as many rows before them. */
+static void dense_rows_and_part(const kry_dense *a, const operand *in, const operand *adjoint,
+                                int64_t first, int count, wide *t, wide *part)
 {
     const lines rows = lines_of(a, in->term, first, count);
     memset(t, 0, (size_t)count * sizeof *t);
-    dot_lines_and_add_earlier(&rows, in->x, t, adjoint->x + first, share);
+    dot_lines_and_add_earlier(&rows, in->x, t, adjoint->x + first, part);
 }
 
-/* Adds the share of some lines of a triangle, each both a row and a column, to all of t = A x. */
-static void triangle_share(const kry_dense *a, const operand *in, int64_t first, int64_t count,
-                           wide *t)
+/* Adds the part of some lines of a triangle, each both a row and a column, to all of t = A x. */
+static void triangle_part(const kry_dense *a, const operand *in, int64_t first, int64_t count,
+                          wide *t)
 {
     const scalar *x = in->x;
     const int64_t stride = a->by_rows ? a->row_stride : a->column_stride;

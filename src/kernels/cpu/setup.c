@@ -5,7 +5,7 @@ enum { DIGIT_BITS = 11, CHUNKS_A_THREAD = 4 };
 
 typedef struct map_job {
     const void *args;
-    int64_t count, column;
+    int64_t count, rhs;
 } map_job;
 
 #define KRY_DEFINE_MAP(name)                                                                       \
@@ -16,7 +16,7 @@ typedef struct map_job {
         const int64_t end = KRY_MIN((chunk + 1) * KRY_CHUNK_COST, job.count);                      \
         uint64_t largest = 0;                                                                      \
         for (int64_t i = chunk * KRY_CHUNK_COST; i < end; i++) {                                   \
-            const uint64_t value = kry_##name(&args, i, job.column);                               \
+            const uint64_t value = kry_##name(&args, i, job.rhs);                                  \
             largest = KRY_MAX(largest, value);                                                     \
         }                                                                                          \
         return largest;                                                                            \
@@ -38,18 +38,19 @@ static uint64_t walk_offsets(const void *shared, int64_t chunk)
 }
 
 krylith_status kry_cpu_map(krylith_context *context, kry_map map, const void *args, int64_t count,
-                           int64_t columns, kry_tally tally)
+                           int64_t rhs_count, kry_tally tally)
 {
 #define KRY_LIST_MAP(name) map_##name,
     static kry_chunk_fn *const maps[] = {KRY_MAPS(KRY_LIST_MAP)};
     const int64_t chunks = KRY_CEIL_DIV(count, KRY_CHUNK_COST);
     kry_chunk_fn *const run = map == KRY_MAP_expand_offsets ? walk_offsets : maps[map];
     kry_team team = {0};
-    for (int64_t column = 0; column < columns; column++) {
-        const map_job job = {args, count, column};
-        const uint64_t largest = kry_share(context, &team, run, &job, chunks, CHUNKS_A_THREAD);
+    for (int64_t rhs = 0; rhs < rhs_count; rhs++) {
+        const map_job job = {args, count, rhs};
+        const uint64_t largest =
+            kry_parallel_for(context, &team, run, &job, chunks, CHUNKS_A_THREAD);
         if (tally.data) {
-            uint64_t *result = (uint64_t *)((char *)tally.data + column * tally.stride);
+            uint64_t *result = (uint64_t *)((char *)tally.data + rhs * tally.stride);
             *result = KRY_MAX(*result, largest);
         }
     }

@@ -15,19 +15,19 @@ typedef struct sweep {
     const kry_given *given;
     const kry_csr *csr;
     kry_dense dense;
-    const kry_given *parts; /* if any, each chunk leaves its share of the other product there */
+    const kry_given *parts; /* if any, each chunk leaves its part of the other product there */
     int64_t rows, chunks;
     int run;
-    bool lags; /* a run's share is left while the next run is read */
+    bool lags; /* a run's part is left while the next run is read */
 } sweep;
 
 /* Chunks have about equal numbers of entries. */
 static int64_t chunk_start(const sweep *s, int64_t chunk)
 {
     if (s->parts && s->dense.triangle != KRYLITH_FULL) {
-        const double share = (double)chunk / (double)s->chunks;
+        const double fraction = (double)chunk / (double)s->chunks;
         return llround(s->rows *
-                       (kry_ends_at_diagonal(&s->dense) ? sqrt(share) : 1 - sqrt(1 - share)));
+                       (kry_ends_at_diagonal(&s->dense) ? sqrt(fraction) : 1 - sqrt(1 - fraction)));
     }
     if (!s->csr || chunk == s->chunks)
         return s->rows * chunk / s->chunks;
@@ -44,22 +44,22 @@ static int64_t chunk_start(const sweep *s, int64_t chunk)
     return low;
 }
 
-static operand operand_of(const kry_frame *frame, const kry_step_info *info, int64_t column)
+static operand operand_of(const kry_frame *frame, const kry_step_info *info, int64_t rhs)
 {
-    const kry_weights *weights = &frame->states[column].weights;
+    const kry_weights *weights = &frame->states[rhs].weights;
     const scalar *source = frame->vector[kry_source(frame, weights, info->source)];
-    return (operand){info->term, source + column * frame->ld[1 - info->operation], weights->gain};
+    return (operand){info->term, source + rhs * frame->ld[1 - info->operation], weights->a_scale};
 }
 
-static wide *part_of(const kry_given *parts, int64_t column, int64_t part)
+static wide *part_of(const kry_given *parts, int64_t rhs, int64_t part)
 {
-    return (wide *)parts->data + column * parts->column_stride + part * parts->part_stride;
+    return (wide *)parts->data + rhs * parts->rhs_stride + part * parts->part_stride;
 }
 
 static void clear_parts(const sweep *s, int64_t chunk)
 {
-    for (int64_t column = 0; s->parts && column < s->work->frame.columns; column++)
-        memset(part_of(s->parts, column, chunk), 0,
+    for (int64_t rhs = 0; s->parts && rhs < s->work->frame.rhs_count; rhs++)
+        memset(part_of(s->parts, rhs, chunk), 0,
                (size_t)(s->csr ? s->csr->columns : s->dense.columns) * sizeof(wide));
 }
 
@@ -70,45 +70,45 @@ typedef struct run_of_rows {
     bool begins_chunk, ends_chunk;
 } run_of_rows;
 
-static void leave_share(const sweep *s, const operand *next, int64_t first, int count, wide *part)
+static void leave_part(const sweep *s, const operand *next, int64_t first, int count, wide *part)
 {
     if (s->csr)
-        sparse_share(s->csr, next, first, count, part);
+        sparse_part(s->csr, next, first, count, part);
     else
-        adjoint_share(&s->dense, next, first, count, part);
+        adjoint_part(&s->dense, next, first, count, part);
 }
 
-static void take_run(const sweep *s, const run_of_rows *run, int64_t column, double *sums)
+static void take_run(const sweep *s, const run_of_rows *run, int64_t rhs, double *sums)
 {
     const kry_frame *frame = &s->work->frame;
-    const kry_weights *weights = &frame->states[column].weights;
+    const kry_weights *weights = &frame->states[rhs].weights;
     const kry_step_info other = kry_describe(s->work->pass[1 - s->info.operation]);
-    const operand next = s->parts ? operand_of(frame, &other, column) : (operand){0};
-    wide *part = s->parts ? part_of(s->parts, column, run->chunk) : NULL;
+    const operand next = s->parts ? operand_of(frame, &other, rhs) : (operand){0};
+    wide *part = s->parts ? part_of(s->parts, rhs, run->chunk) : NULL;
     const bool owes = s->lags && !run->begins_chunk;
     wide t[RUN];
     if (s->given) {
-        given_rows(s->given, column, run->first, run->count, t);
+        given_rows(s->given, rhs, run->first, run->count, t);
     } else {
-        const operand in = operand_of(frame, &s->info, column);
+        const operand in = operand_of(frame, &s->info, rhs);
         if (owes && run->count < s->run)
-            leave_share(s, &next, run->first - s->run, s->run, part);
+            leave_part(s, &next, run->first - s->run, s->run, part);
         if (s->csr)
             sparse_rows(s->csr, &in, run->first, run->count, t);
         else if (owes && run->count == s->run)
-            dense_rows_and_share(&s->dense, &in, &next, run->first, run->count, t, part);
+            dense_rows_and_part(&s->dense, &in, &next, run->first, run->count, t, part);
         else
             dense_rows(&s->dense, &in, run->first, run->count, t);
     }
-    takers[s->step].rows(frame, weights, column * frame->ld[s->info.operation] + run->first,
+    takers[s->step].rows(frame, weights, rhs * frame->ld[s->info.operation] + run->first,
                          run->count, t, sums);
     if (part && (!s->lags || run->ends_chunk))
-        leave_share(s, &next, run->first, run->count, part);
+        leave_part(s, &next, run->first, run->count, part);
 }
 
 static double *sums_of(const kry_work *work, int64_t chunk)
 {
-    return (double *)work->scratch.data + chunk * work->frame.columns * KRY_MAX_SUMS;
+    return (double *)work->scratch.data + chunk * work->frame.rhs_count * KRY_MAX_SUMS;
 }
 
 static uint64_t take_chunk(const void *job, int64_t chunk)
@@ -117,31 +117,31 @@ static uint64_t take_chunk(const void *job, int64_t chunk)
     const kry_frame *frame = &s->work->frame;
     const int64_t start = chunk_start(s, chunk), end = chunk_start(s, chunk + 1);
     double *sums = sums_of(s->work, chunk);
-    memset(sums, 0, (size_t)frame->columns * KRY_MAX_SUMS * sizeof *sums);
+    memset(sums, 0, (size_t)frame->rhs_count * KRY_MAX_SUMS * sizeof *sums);
     clear_parts(s, chunk);
     for (int64_t first = start; first < end; first += s->run) {
         const run_of_rows run = {chunk, first, (int)KRY_MIN(s->run, end - first), first == start,
                                  first + s->run >= end};
-        for (int64_t column = 0; column < frame->columns; column++)
-            if (frame->states[column].halt == KRY_RUNNING)
-                take_run(s, &run, column, sums + column * KRY_MAX_SUMS);
+        for (int64_t rhs = 0; rhs < frame->rhs_count; rhs++)
+            if (frame->states[rhs].halt == KRY_RUNNING)
+                take_run(s, &run, rhs, sums + rhs * KRY_MAX_SUMS);
     }
 
     const int64_t tail_end = frame->length[1] * (chunk + 1) / s->chunks;
-    for (int64_t column = 0; column < frame->columns; column++) {
-        const kry_state *state = &frame->states[column];
+    for (int64_t rhs = 0; rhs < frame->rhs_count; rhs++) {
+        const kry_state *state = &frame->states[rhs];
         if (state->halt != KRY_RUNNING || !kry_has_tail(s->step, &state->weights))
             continue;
         for (int64_t first = frame->length[1] * chunk / s->chunks; first < tail_end; first += RUN)
-            takers[s->step].tail(frame, &state->weights, column * frame->ld[1] + first,
+            takers[s->step].tail(frame, &state->weights, rhs * frame->ld[1] + first,
                                  (int)KRY_MIN(RUN, tail_end - first), NULL,
-                                 sums + column * KRY_MAX_SUMS);
+                                 sums + rhs * KRY_MAX_SUMS);
     }
     return 0;
 }
 
 /* Fills a chunk's part, and takes no rows. */
-static uint64_t share_chunk(const void *job, int64_t chunk)
+static uint64_t fill_part(const void *job, int64_t chunk)
 {
     const sweep *s = job;
     const kry_frame *frame = &s->work->frame;
@@ -149,14 +149,14 @@ static uint64_t share_chunk(const void *job, int64_t chunk)
     clear_parts(s, chunk);
     for (int64_t first = chunk_start(s, chunk); first < end; first += s->run) {
         const int64_t count = KRY_MIN(s->run, end - first);
-        for (int64_t column = 0; column < frame->columns; column++) {
-            const operand in = operand_of(frame, &s->info, column);
-            if (frame->states[column].halt != KRY_RUNNING)
+        for (int64_t rhs = 0; rhs < frame->rhs_count; rhs++) {
+            const operand in = operand_of(frame, &s->info, rhs);
+            if (frame->states[rhs].halt != KRY_RUNNING)
                 continue;
             if (s->dense.triangle != KRYLITH_FULL)
-                triangle_share(&s->dense, &in, first, count, part_of(s->parts, column, chunk));
+                triangle_part(&s->dense, &in, first, count, part_of(s->parts, rhs, chunk));
             else
-                adjoint_share(&s->dense, &in, first, count, part_of(s->parts, column, chunk));
+                adjoint_part(&s->dense, &in, first, count, part_of(s->parts, rhs, chunk));
         }
     }
     return 0;
@@ -166,25 +166,25 @@ static void run_chunks(const sweep *s, kry_chunk_fn *run)
 {
     kry_cpu_plan *plan = s->work->plan.data;
     /* A dense chunk, or one with a part, is large enough for a thread. */
-    kry_share(s->work->context, &plan->team, run, s, s->chunks,
-              s->dense.rows > 0 || s->parts ? 1 : 2);
+    kry_parallel_for(s->work->context, &plan->team, run, s, s->chunks,
+                     s->dense.rows > 0 || s->parts ? 1 : 2);
 }
 
 static void run_sweep(const sweep *s)
 {
     const kry_frame *frame = &s->work->frame;
     run_chunks(s, take_chunk);
-    for (int64_t column = 0; column < frame->columns; column++) {
-        kry_state *state = &frame->states[column];
+    for (int64_t rhs = 0; rhs < frame->rhs_count; rhs++) {
+        kry_state *state = &frame->states[rhs];
         double sums[KRY_MAX_SUMS] = {0};
         if (state->halt != KRY_RUNNING)
             continue;
         for (int64_t chunk = 0; chunk < s->chunks; chunk++)
             for (int k = 0; k < KRY_MAX_SUMS; k++)
-                sums[k] += sums_of(s->work, chunk)[column * KRY_MAX_SUMS + k];
+                sums[k] += sums_of(s->work, chunk)[rhs * KRY_MAX_SUMS + k];
         kry_advance(s->step, state, sums);
         kry_conclude(s->step, state);
-        kry_record(s->step, frame, column, state);
+        kry_record(s->step, frame, rhs, state);
         *frame->running -= state->halt != KRY_RUNNING;
     }
 }
@@ -250,9 +250,9 @@ static void dense_step(const kry_work *work, kry_step which)
     if (!kry_is_product(info.term)) {
         s.run = a.by_rows && !triangle ? 2 * GROUP : RUN;
     } else if (triangle || work->layout[info.operation] != plan->lead) {
-        sweep shares = dense_sweep(work, which, triangle ? a : adjoint_of(a));
-        shares.parts = &plan->parts;
-        run_chunks(&shares, share_chunk);
+        sweep filling = dense_sweep(work, which, triangle ? a : adjoint_of(a));
+        filling.parts = &plan->parts;
+        run_chunks(&filling, fill_part);
         s = plain_sweep(work, which, &plan->parts);
     }
     run_sweep(&s);

@@ -55,7 +55,7 @@ WIDE_REGISTERS static double sum_of(const double *terms, int count)
     if (condition) {                                                                               \
         __VA_ARGS__                                                                                \
     } else
-#define USUAL (!frame.has_callback && !frame.vector[KRY_DIAGONAL] && !weights.keep)
+#define USUAL (!frame.applies_m && !frame.vector[KRY_DIAGONAL] && !weights.keep)
 #define COPIES(step, ...)                                                                          \
     WHEN(step == KRY_STEP_bidiagonal_v && USUAL,                                                   \
          EITHER(frame.has_scaling,                                                                 \

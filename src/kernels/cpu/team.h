@@ -40,8 +40,9 @@ static inline void kry_settle(kry_team *team, double saved, double now)
 #endif
 
 /* Runs every chunk, with at least `least` to a thread, and returns the largest result. */
-static inline uint64_t kry_share(const krylith_context *context, kry_team *team, kry_chunk_fn *run,
-                                 const void *job, int64_t chunks, int least)
+static inline uint64_t kry_parallel_for(const krylith_context *context, kry_team *team,
+                                        kry_chunk_fn *run, const void *job, int64_t chunks,
+                                        int least)
 {
 #ifdef _OPENMP
     const int allowed = context->options.threads ? context->options.threads : omp_get_max_threads();

@@ -26,8 +26,8 @@ static int sort(void *scratch, size_t *bytes, int32_t *const keys[2], const kry_
 int kry_cub_sort(void *scratch, size_t *bytes, int32_t *const keys[2], const kry_indices order[2],
                  int64_t count, int bits, bool *swapped, void *stream)
 {
-    return (order[0].wide ? sort<uint64_t> : sort<uint32_t>)(scratch, bytes, keys, order, count,
-                                                             bits, swapped, stream);
+    return (order[0].is_64 ? sort<uint64_t> : sort<uint32_t>)(scratch, bytes, keys, order, count,
+                                                              bits, swapped, stream);
 }
 
 int kry_cub_scan(void *scratch, size_t *bytes, int64_t *values, int64_t count, void *stream)

@@ -1,4 +1,4 @@
-// Reads a slice (slices.h), one step at a time.
+// Reads a slice (slices.h), one level at a time.
 #pragma once
 
 #include "kernels/cuda/warp.cuh"
@@ -8,7 +8,7 @@ namespace krylith
 
 constexpr int ANY_WIDTH = -1;
 
-// The bases of 32 steps, one to a lane.
+// The bases of 32 levels, one to a lane.
 template <from FROM>
 KRY_INLINE int load_bases(const int32_t *words, int depth, int first = 0)
 {
@@ -21,8 +21,8 @@ KRY_INLINE int load_bases(const kry_slice &slice, const int32_t *all_words)
     return load_bases<FROM>(all_words + slice.word, slice.depth);
 }
 
-// Every lane loads at every step, as a conditional load holds up the loads after it. A lane without
-// an entry reads its neighbour's, or the padding after the last.
+// Every lane loads at every level, as a conditional load holds up the loads after it. A lane
+// without an entry reads its neighbour's, or the padding after the last.
 //
 // A template's WIDTH is the slice's, or ANY_WIDTH.
 template <from FROM>
@@ -39,23 +39,23 @@ struct cursor {
     {
     }
 
-    KRY_MEMBER bool has(int step) const
+    KRY_MEMBER bool has(int level) const
     {
-        return step < length;
+        return level < length;
     }
 
-    // The place of this lane's entry within the slice. Call it once a step, in order.
-    KRY_MEMBER int advance(int step)
+    // The place of this lane's entry within the slice. Call it once a level, in order.
+    KRY_MEMBER int advance(int level)
     {
-        const unsigned present = __ballot_sync(ALL_LANES, has(step));
+        const unsigned present = __ballot_sync(ALL_LANES, has(level));
         const int at = taken + count_before(present);
         taken += __popc(present);
         return at;
     }
 
-    KRY_MEMBER int base(int step) const
+    KRY_MEMBER int base(int level) const
     {
-        return load<FROM>(words + step);
+        return load<FROM>(words + level);
     }
 
     template <int WIDTH = ANY_WIDTH>
@@ -70,15 +70,15 @@ struct cursor {
     }
 
     template <int WIDTH = ANY_WIDTH>
-    KRY_MEMBER int column(int step, int base, int offset, int otherwise) const
+    KRY_MEMBER int column(int level, int base, int offset, int otherwise) const
     {
         const int bytes = WIDTH == ANY_WIDTH ? width : WIDTH;
-        return !has(step) ? otherwise : bytes == 4 ? offset : base + offset;
+        return !has(level) ? otherwise : bytes == 4 ? offset : base + offset;
     }
 
-    KRY_MEMBER int column(int step, int at, int otherwise) const
+    KRY_MEMBER int column(int level, int at, int otherwise) const
     {
-        return column(step, base(step), offset(at), otherwise);
+        return column(level, base(level), offset(at), otherwise);
     }
 };
 

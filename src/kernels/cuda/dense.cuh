@@ -68,11 +68,11 @@ KRY_INLINE void dense_parts(const kry_launch &a)
     const int64_t part = warp / units;
     if (part >= a.parts.parts)
         return;
-    const terms<PLAIN> term(&a.frame, block.weights(), a.step, block.column);
-    part_taker taker(a.parts, block.column, part);
-    multiply_rows<from::global_once>(a.dense, crew, int64_t(warp % units) * crew.count(),
-                                     part * a.share, KRY_MIN((part + 1) * a.share, a.dense.columns),
-                                     term, taker);
+    const terms<PLAIN> term(&a.frame, block.weights(), a.step, block.rhs);
+    part_taker taker(a.parts, block.rhs, part);
+    multiply_rows<from::global_once>(
+        a.dense, crew, int64_t(warp % units) * crew.count(), part * a.columns_per_part,
+        KRY_MIN((part + 1) * a.columns_per_part, a.dense.columns), term, taker);
 }
 
 } // namespace krylith::KRY_NAMESPACE

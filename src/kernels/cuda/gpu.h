@@ -61,7 +61,7 @@ double kry_cuda_available_bytes(krylith_context *context);
 /* ---- setup.c ---- */
 
 krylith_status kry_cuda_map(krylith_context *context, kry_map map, const void *args, int64_t count,
-                            int64_t columns, kry_tally tally);
+                            int64_t rhs_count, kry_tally tally);
 krylith_status kry_cuda_sort(krylith_context *context, kry_sort *sort);
 krylith_status kry_cuda_scan(krylith_context *context, int64_t *values, int64_t count);
 krylith_status kry_cuda_pack(krylith_context *context, krylith_type type, const kry_csr *csr,
@@ -86,26 +86,27 @@ static inline int kry_power_of_two_from(int64_t value)
 
 /* How a stepwise kernel divides its work; see kry_launch. */
 typedef struct kry_shape {
-    int blocks, share, lanes, crew, parts, team;
+    int blocks, lanes, crew, parts, team;
+    int slices_per_warp, batches_per_thread, columns_per_part, entries_per_thread;
     bool deep;
-    bool apart; /* the columns go one after another */
+    bool apart; /* the right-hand sides go one after another */
 } kry_shape;
 
 /* The kernel that does a step of dense least squares, and the next step's product too. */
-typedef struct kry_one_pass {
+typedef struct kry_read_once {
     krylith_operation operation;
     int kind;        /* of row */
-    kry_shape shape; /* without blocks if no such kernel suits; `share` is the entries a thread */
+    kry_shape shape; /* without blocks if no such kernel suits */
     kry_grid grid;   /* all but its size */
     int64_t slots;   /* of the mailbox in which its teams meet */
-} kry_one_pass;
+} kry_read_once;
 
 typedef struct kry_plan {
     kry_kernels kernels;
     bool clusters;                          /* the kernels can use them, and can overlap */
     double *sums, *pieces, *panels, *teams; /* mailboxes */
     void *parts, *interleaved[2];
-    kry_one_pass one_pass;
+    kry_read_once read_once;
     bool primed; /* the last pass left the next one its first product, or its interleaved x */
     struct kry_vendor_plan *vendor;
 } kry_plan;
@@ -123,17 +124,17 @@ kry_slices kry_slices_of(const kry_work *work, krylith_operation operation);
 kry_dense kry_dense_of(const kry_work *work, krylith_operation operation);
 kry_shape kry_vector_shape(const kry_work *work, kry_step step, int parts);
 kry_shape kry_sparse_shape(const kry_work *work, kry_step step);
-kry_shape kry_many_columns_shape(const kry_work *work, kry_step step);
+kry_shape kry_many_rhs_shape(const kry_work *work, kry_step step);
 kry_shape kry_dense_shape(const kry_work *work, krylith_operation operation);
 /* No blocks if the kernel does not suit the matrix. */
 kry_shape kry_symmetric_shape(const kry_work *work);
-int64_t kry_column_groups(const kry_work *work, int64_t columns);
-bool kry_uses_many_columns(const kry_work *work, int64_t columns);
-bool kry_uses_vendor(const kry_work *work, int64_t columns);
+int64_t kry_rhs_groups(const kry_work *work, int64_t rhs_count);
+bool kry_uses_many_rhs(const kry_work *work, int64_t rhs_count);
+bool kry_uses_vendor(const kry_work *work, int64_t rhs_count);
 
-/* ---- one_pass.c ---- */
+/* ---- read_once.c ---- */
 
-krylith_status kry_plan_one_pass(const kry_work *work, kry_one_pass *plan);
+krylith_status kry_plan_read_once(const kry_work *work, kry_read_once *plan);
 
 /* ---- resident.c ---- */
 

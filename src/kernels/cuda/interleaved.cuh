@@ -1,5 +1,5 @@
-// A sparse product with many columns. They are interleaved in groups, so that an entry finds all
-// its factors in one cache line.
+// A sparse product with many right-hand sides. They are interleaved in groups, so that an entry
+// finds all its factors in one cache line.
 #pragma once
 
 #include "kernels/cuda/sparse.cuh"
@@ -7,7 +7,7 @@
 namespace krylith::KRY_NAMESPACE
 {
 
-constexpr int GROUP = KRY_COLUMN_GROUP(KRY_TYPE);
+constexpr int GROUP = KRY_RHS_GROUP(KRY_TYPE);
 constexpr int READERS = KRY_LINE_BYTES / 16; // lanes that read one line
 
 struct alignas(16) factors {
@@ -20,7 +20,7 @@ struct cache_line {
 
 KRY_INLINE int group_count(const kry_launch &a)
 {
-    return KRY_CEIL_DIV(a.frame.columns, GROUP);
+    return KRY_CEIL_DIV(a.frame.rhs_count, GROUP);
 }
 
 // One group of the x of a step's product. A line of zeros follows, for the lanes without an entry.
@@ -36,35 +36,35 @@ struct interleaved {
     }
 };
 
-// Also copies the columns that have halted, as a paused one will go on.
-KRY_KERNEL(interleave_columns, KRY_BLOCK, 1, kry_launch)
+// Also copies the right-hand sides that have halted, as a paused one will go on.
+KRY_KERNEL(interleave_rhs, KRY_BLOCK, 1, kry_launch)
 {
     const int group = blockIdx.x % group_count(a);
-    const int column = group * GROUP + threadIdx.x % GROUP;
-    if (column >= a.frame.columns)
+    const int rhs = group * GROUP + threadIdx.x % GROUP;
+    if (rhs >= a.frame.rhs_count)
         return;
     const interleaved to(a, a.step, group);
-    const scalar *x = terms<true>(&a.frame, &a.frame.states[column].weights, a.step, column).x;
+    const scalar *x = terms<true>(&a.frame, &a.frame.states[rhs].weights, a.step, rhs).x;
     for (int64_t k = int64_t(blockIdx.x / group_count(a)) * KRY_BLOCK + threadIdx.x;
          k < int64_t(to.length) * GROUP; k += int64_t(a.blocks) * KRY_BLOCK)
         to.entries[k] = x[k / GROUP];
 }
 
-// A lane's entry of one step.
+// A lane's entry of one level.
 struct placed_entry {
     scalar value;
     int base, offset;
 };
 
 KRY_INLINE placed_entry fetch_entry(cursor<from::global_once> &entries, const scalar *values,
-                                    int step)
+                                    int level)
 {
-    const int at = entries.advance(step);
-    return {load<from::global_once>(values + at), entries.base(step), entries.offset(at)};
+    const int at = entries.advance(level);
+    return {load<from::global_once>(values + at), entries.base(level), entries.offset(at)};
 }
 
 // Each run of READERS lanes takes its lanes' entries in turn: sums[k] is for the k-th of them, and
-// for the columns that this lane reads.
+// for the right-hand sides that this lane reads.
 KRY_INLINE void multiply_lines(const kry_slices &layout, const kry_slice &slice,
                                const interleaved &group, factors (&sums)[READERS])
 {
@@ -74,10 +74,10 @@ KRY_INLINE void multiply_lines(const kry_slices &layout, const kry_slice &slice,
     const scalar *values = opaque(static_cast<const scalar *>(layout.values) + slice.value);
     const int first = lane_number() / READERS * READERS;
     placed_entry next = fetch_entry(entries, values, 0);
-    for (int step = 0; step < entries.depth; step++) {
-        const int column = entries.column(step, next.base, next.offset, group.length);
-        const scalar entry = entries.has(step) ? next.value : scalar{};
-        next = fetch_entry(entries, values, step + 1);
+    for (int level = 0; level < entries.depth; level++) {
+        const int column = entries.column(level, next.base, next.offset, group.length);
+        const scalar entry = entries.has(level) ? next.value : scalar{};
+        next = fetch_entry(entries, values, level + 1);
         factors x[READERS];
 #pragma unroll
         for (int k = 0; k < READERS; k++) {
@@ -85,7 +85,7 @@ KRY_INLINE void multiply_lines(const kry_slices &layout, const kry_slice &slice,
             const complex<double> bits = load<from::global>(lines[line].part);
             memcpy(&x[k], &bits, sizeof bits);
         }
-        __syncwarp(); // as in add_steps
+        __syncwarp(); // as in add_levels
 #pragma unroll
         for (int k = 0; k < READERS; k++) {
             const scalar value = from_lane(entry, first + k);

@@ -9,11 +9,11 @@
 enum {
     KRY_BLOCK = 256,
     KRY_BLOCK_WARPS = KRY_BLOCK / KRY_WARP,
-    KRY_MAX_SHARE = 16,   /* slices a warp in a stepwise kernel */
-    KRY_LINE_BYTES = 128, /* of the cache */
-    KRY_ONE_PASS_BLOCK = 512,
-    KRY_ONE_PASS_BYTES = 128,   /* of a row that a thread holds, or half that in the short shape */
-    KRY_ONE_PASS_HEADER = 6144, /* shared memory before its line */
+    KRY_MAX_SLICES_PER_WARP = 16, /* in a stepwise kernel */
+    KRY_LINE_BYTES = 128,         /* of the cache */
+    KRY_READ_ONCE_BLOCK = 512,
+    KRY_READ_ONCE_BYTES = 128,   /* of a row that a thread holds, or half that in the short shape */
+    KRY_READ_ONCE_HEADER = 6144, /* shared memory before its line */
     KRY_MAX_CLUSTER = 8,
     KRY_MAX_TEAM = 256,
     KRY_TEAM_SLOTS = KRY_MAX_SUMS + 2, /* a block's sums, and a signal for each step */
@@ -22,7 +22,7 @@ enum {
     KRY_PACK_GROUP = 128         /* rows that are cut into slices together */
 };
 
-#define KRY_COLUMN_GROUP(type) (KRY_LINE_BYTES / KRY_SIZE_OF(type))
+#define KRY_RHS_GROUP(type) (KRY_LINE_BYTES / KRY_SIZE_OF(type))
 #define KRY_DENSE_BATCH(type) (64 / KRY_SIZE_OF(type))
 #define KRY_SYMMETRIC_TILE(type) ((type) == KRYLITH_COMPLEX_DOUBLE ? 128 : 256)
 #define KRY_RESIDENT_BLOCK(type) ((type) == KRYLITH_COMPLEX_DOUBLE ? 512 : 1024)
@@ -31,17 +31,21 @@ enum {
 /* Where lanes share a row, its parts are loads enough. */
 #define KRY_SHARED_BATCH(type, lanes) ((lanes) > 1 ? 1 : KRY_VECTOR_BATCH(type))
 
-/* One step, or one product, on every running column. In a kernel that ends a step, one more block
- * for each column collects the sums and runs the recurrence. */
+/* One step, or one product, on every running right-hand side. In a kernel that ends a step, one
+ * more block for each right-hand side collects the sums and runs the recurrence. */
 typedef struct kry_launch {
     kry_frame frame;
     kry_step step;
-    kry_step next;     /* on many columns: the step whose x this one interleaves, if it has one */
-    int32_t blocks;    /* for each column */
-    int32_t together;  /* columns that take turns by block: all, or one to a layer of the grid */
-    int32_t share;     /* slices a warp, or batches of rows a thread */
-    int32_t lanes;     /* threads of a block that share a row */
-    int32_t crew;      /* those of them in one warp */
+    kry_step
+        next; /* on many right-hand sides: the step whose x this one interleaves, if it has one */
+    int32_t blocks;   /* for each right-hand side */
+    int32_t together; /* right-hand sides that take turns by block: all, or one to a layer of the
+                         grid */
+    int32_t slices_per_warp;    /* sparse.cuh */
+    int32_t batches_per_thread; /* vector.cuh */
+    int32_t columns_per_part;   /* dense.cuh */
+    int32_t lanes;              /* threads of a block that share a row */
+    int32_t crew;               /* those of them in one warp */
     int32_t backwards; /* begin where the kernel before ended, whose last rows are still in L2 */
     int32_t team;      /* blocks that share a row; a cluster counts as one block */
     kry_slices sparse;
@@ -56,7 +60,7 @@ typedef struct kry_launch {
 /* Which rows of a vector a block keeps in shared memory, if they fit. */
 typedef enum kry_staging { KRY_STAGE_NONE, KRY_STAGE_OWN, KRY_STAGE_WHOLE } kry_staging;
 
-/* Many passes in one kernel, with a team of blocks on each column. */
+/* Many passes in one kernel, with a team of blocks on each right-hand side. */
 typedef struct kry_resident {
     kry_frame frame;
     kry_slices sparse[2]; /* for each step of the pass */
@@ -71,7 +75,7 @@ typedef struct kry_resident {
     double *sums, *pieces;
 } kry_resident;
 
-/* What holds a row in the one-pass kernel, from the fastest on. */
+/* What holds a row in the read-once kernel, from the fastest on. */
 enum {
     KRY_SHORT_ROWS,       /* a warp or less */
     KRY_MEDIUM_ROWS,      /* a block or less */
@@ -87,11 +91,11 @@ typedef struct kry_kernels {
     const void *sparse[KRY_STEP_COUNT + 1];
     const void *vector[KRY_STEP_COUNT + 1];
     const void *panels[KRY_STEP_COUNT + 1];
-    const void *many_columns[KRY_STEP_COUNT + 1];
+    const void *many_rhs[KRY_STEP_COUNT + 1];
     const void *deep[KRY_STEP_COUNT]; /* where there is one, better for deep slices */
     const void *dense[2]; /* leaves parts: [0] in the vectors' precision, and [1] of any term */
     const void *symmetric, *interleave;
-    const void *one_pass[2][KRY_ROW_KINDS]; /* by operation */
+    const void *read_once[2][KRY_ROW_KINDS]; /* by operation */
     const void *resident[2][2]; /* by whether the method is MINRES, and the matrix dense */
 } kry_kernels;
 
@@ -106,7 +110,7 @@ enum { KRY_MAP_ARGS_BYTES = 192 };
 
 typedef struct kry_map_launch {
     int64_t args[KRY_MAP_ARGS_BYTES / sizeof(int64_t)];
-    int64_t count, columns;
+    int64_t count, rhs_count;
     kry_tally tally;
 } kry_map_launch;
 
@@ -118,7 +122,7 @@ typedef struct kry_packing {
     const int32_t *indices;
     const void *from_values;
     kry_indices from_origins;
-    int32_t rows, panels, panel_width, share;
+    int32_t rows, panels, panel_width, slices_per_warp;
     int32_t depth, piece_depth; /* the most entries a lane, in general and of a row on its own */
     int32_t value_bytes;
     int32_t far;     /* columns this far apart do not share a cache */

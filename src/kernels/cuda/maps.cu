@@ -10,16 +10,16 @@ KRY_INLINE void run(const kry_map_launch &a, F function)
     static_assert(sizeof(Args) <= KRY_MAP_ARGS_BYTES);
     Args args;
     memcpy(&args, a.args, sizeof args);
-    for (int64_t column = blockIdx.y; column < a.columns; column += gridDim.y) {
+    for (int64_t rhs = blockIdx.y; rhs < a.rhs_count; rhs += gridDim.y) {
         unsigned long long largest = 0;
         for (int64_t i = int64_t(blockIdx.x) * KRY_BLOCK + threadIdx.x; i < a.count;
              i += int64_t(gridDim.x) * KRY_BLOCK) {
-            const unsigned long long value = function(&args, i, column);
+            const unsigned long long value = function(&args, i, rhs);
             largest = KRY_MAX(largest, value);
         }
         if (!a.tally.data)
             continue;
-        char *result = static_cast<char *>(a.tally.data) + column * a.tally.stride;
+        char *result = static_cast<char *>(a.tally.data) + rhs * a.tally.stride;
         largest = warp_max(largest);
         if (lane_number() == 0 && largest > load_live(reinterpret_cast<double *>(result)))
             atomicMax(reinterpret_cast<unsigned long long *>(result), largest);

@@ -25,7 +25,7 @@ cudart_dep = declare_dependency(
 )
 library_deps += cudart_dep
 library_sources += files(
-  'memory.c', 'one_pass.c', 'plan.c', 'resident.c', 'runtime.c', 'setup.c', 'stepwise.c', 'vendor.c',
+  'memory.c', 'read_once.c', 'plan.c', 'resident.c', 'runtime.c', 'setup.c', 'stepwise.c', 'vendor.c',
 )
 
 # Meson does not learn which headers a .cu file includes, and would leave stale kernels behind a

@@ -132,9 +132,9 @@ struct lane_entries {
         depth = warp_max(length);
     }
 
-    KRY_MEMBER int64_t at(int step) const
+    KRY_MEMBER int64_t at(int level) const
     {
-        return first + step * stride;
+        return first + level * stride;
     }
 };
 
@@ -157,9 +157,9 @@ KRY_PACK_KERNEL(measure_slices)
     int scattered = 0;
     int far = 0;
 #pragma unroll 4
-    for (int step = 0; step < own.depth; step++) {
-        const bool present = step < own.length;
-        const int column = present ? a.indices[own.at(step)] : 0;
+    for (int level = 0; level < own.depth; level++) {
+        const bool present = level < own.length;
+        const int column = present ? a.indices[own.at(level)] : 0;
         const int shifted = column - lane_number();
         const int first = from_lane(shifted, __ffs(__ballot_sync(ALL_LANES, present)) - 1);
         const int reach = warp_max(column) - least(present, column);
@@ -217,15 +217,15 @@ KRY_PACK_KERNEL(fill_slices)
     const int width = slice.width;
     uint16_t *halves = reinterpret_cast<uint16_t *>(a.words + word + own.depth);
     int taken = 0;
-    for (int step = 0; step < own.depth; step++) {
-        const bool present = step < own.length;
+    for (int level = 0; level < own.depth; level++) {
+        const bool present = level < own.length;
         const unsigned lanes = __ballot_sync(ALL_LANES, present);
         const int at = taken + count_before(lanes);
-        const int column = present ? a.indices[own.at(step)] : 0;
+        const int column = present ? a.indices[own.at(level)] : 0;
         const int base = least(present, width == 0 ? column - lane_number() : column);
         taken += __popc(lanes);
         if (width != 4 && lane_number() == 0)
-            a.words[word + step] = base;
+            a.words[word + level] = base;
         if (!present)
             continue;
         if (width == 4)
@@ -233,13 +233,13 @@ KRY_PACK_KERNEL(fill_slices)
         if (width == 2)
             halves[at] = uint16_t(column - base);
         if (a.value_bytes == 4)
-            move_value<uint32_t>(a, value + at, own.at(step));
+            move_value<uint32_t>(a, value + at, own.at(level));
         else if (a.value_bytes == 8)
-            move_value<uint64_t>(a, value + at, own.at(step));
+            move_value<uint64_t>(a, value + at, own.at(level));
         else
-            move_value<uint4>(a, value + at, own.at(step));
+            move_value<uint4>(a, value + at, own.at(level));
         if (a.origins.data)
-            kry_set_index(a.origins, value + at, kry_index(a.from_origins, own.at(step)));
+            kry_set_index(a.origins, value + at, kry_index(a.from_origins, own.at(level)));
     }
 
     const int span = warp_max(own.stride);
@@ -259,9 +259,9 @@ KRY_PACK_KERNEL(fill_slices)
 KRY_PACK_KERNEL(locate_tiles)
 {
     const int64_t tile = own_slice();
-    if (tile * a.share * KRY_BLOCK_WARPS >= a.slice_count)
+    if (tile * a.slices_per_warp * KRY_BLOCK_WARPS >= a.slice_count)
         return;
-    const kry_slice &slice = a.slices[tile * a.share * KRY_BLOCK_WARPS];
+    const kry_slice &slice = a.slices[tile * a.slices_per_warp * KRY_BLOCK_WARPS];
     cursor<from::global_once> entries(slice, a.words);
     const int column = entries.column(0, entries.advance(0), INT32_MAX);
     const int first = least(true, column);
@@ -278,10 +278,10 @@ KRY_PACK_KERNEL(unpack_slices)
     const kry_slice &slice = a.slices[own_slice()];
     cursor<from::global_once> entries(slice, a.words);
     const int row = row_of(slice, heads_of(slice));
-    for (int step = 0; step < slice.depth; step++) {
-        const int at = entries.advance(step);
-        const int column = entries.column(step, at, 0);
-        if (entries.has(step)) {
+    for (int level = 0; level < slice.depth; level++) {
+        const int at = entries.advance(level);
+        const int column = entries.column(level, at, 0);
+        if (entries.has(level)) {
             a.to_rows[slice.value + at] = row;
             a.to_columns[slice.value + at] = column;
         }

@@ -6,15 +6,15 @@
 namespace krylith::KRY_NAMESPACE
 {
 
-// One column's slots: all real parts, and then all imaginary ones.
+// One right-hand side's slots: all real parts, and then all imaginary ones.
 template <class Index>
 struct wide_slots {
     static constexpr int PARTS = sizeof(wide) / sizeof(double);
     double *slots;
     Index count;
 
-    KRY_MEMBER wide_slots(double *mailbox, Index count, int64_t column)
-        : slots(mailbox + column * count * PARTS), count(count)
+    KRY_MEMBER wide_slots(double *mailbox, Index count, int64_t rhs)
+        : slots(mailbox + rhs * count * PARTS), count(count)
     {
     }
 
@@ -56,9 +56,9 @@ struct panel_slots {
     int64_t rows;
     wide_slots<int64_t> slots;
 
-    KRY_MEMBER panel_slots(const kry_launch &a, kry_step step, int64_t column)
+    KRY_MEMBER panel_slots(const kry_launch &a, kry_step step, int64_t rhs)
         : rows(a.frame.ld[kry_describe(step).operation]),
-          slots(a.panels, rows * a.sparse.last_panel, column)
+          slots(a.panels, rows * a.sparse.last_panel, rhs)
     {
     }
 
@@ -88,7 +88,7 @@ struct panel_taker {
     template <class T>
     KRY_MEMBER void take(int64_t row, T t, const operands &) const
     {
-        const panel_slots slots(a, whole.step, whole.column);
+        const panel_slots slots(a, whole.step, whole.rhs);
         if (panel < a.sparse.last_panel)
             return slots.post(panel, row, widen(t));
         operands in;

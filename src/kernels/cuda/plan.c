@@ -5,7 +5,7 @@ enum {
     TAIL_ROWS = 4096, /* the most damping rows that a block takes */
     MAX_PARTS = 4096,
     DEEP_SLICE = 768, /* entries */
-    GEMM_COLUMNS = 4, /* from here on, cuBLAS is faster on a large dense matrix */
+    GEMM_RHS = 4,     /* from here on, cuBLAS is faster on a large dense matrix */
     GEMM_ENTRIES = 1 << 20
 };
 
@@ -47,38 +47,39 @@ kry_shape kry_vector_shape(const kry_work *work, kry_step step, int parts)
         shape.lanes = parts > 64 && rows <= 1024 ? KRY_WARP : 8;
     const int batch = KRY_SHARED_BATCH(work->type, shape.lanes) * KRY_BLOCK / shape.lanes;
     const int64_t batches = KRY_CEIL_DIV(rows, batch);
-    shape.share = (int)kry_clamp(KRY_CEIL_DIV(batches, 4 * processors(work)), 1, 4);
-    shape.blocks = with_tail(work, step, KRY_CEIL_DIV(batches, shape.share));
+    shape.batches_per_thread = (int)kry_clamp(KRY_CEIL_DIV(batches, 4 * processors(work)), 1, 4);
+    shape.blocks = with_tail(work, step, KRY_CEIL_DIV(batches, shape.batches_per_thread));
     return shape;
 }
 
-/* Columns that meet each part of the matrix together read it once. That does not pay if they read
- * their x at random, and would push each other's out of L2. */
+/* Right-hand sides that meet each part of the matrix together read it once. That does not pay if
+ * they read their x at random, and would push each other's out of L2. */
 static bool go_apart(const kry_work *work, krylith_operation operation)
 {
     const kry_sliced *sliced = sliced_of(work, operation);
     const double x_bytes = (double)(work->frame.ld[1 - operation] * KRY_SIZE_OF(work->type));
-    return work->frame.columns <= UINT16_MAX &&
-           (work->context->tuning.wide == 2 ||
+    return work->frame.rhs_count <= UINT16_MAX &&
+           (work->context->tuning.interleave == 2 ||
             ((double)sliced->scattered >= 0.3 * (double)sliced->entries.count &&
-             x_bytes * work->frame.columns > 0.4 * work->context->gpu->l2_bytes * sliced->panels));
+             x_bytes * work->frame.rhs_count >
+                 0.4 * work->context->gpu->l2_bytes * sliced->panels));
 }
 
 kry_shape kry_sparse_shape(const kry_work *work, kry_step step)
 {
     const kry_sliced *sliced = sliced_of(work, kry_describe(step).operation);
     const int64_t count = sliced->slice_count;
-    kry_shape shape = {.share = KRY_MAX(sliced->share, 1),
+    kry_shape shape = {.slices_per_warp = KRY_MAX(sliced->slices_per_warp, 1),
                        .apart = go_apart(work, kry_describe(step).operation)};
     shape.deep =
         sliced->entries.count >= DEEP_SLICE * count || work->context->tuning.depth > KRY_WARP;
-    shape.blocks =
-        with_tail(work, step, KRY_CEIL_DIV(count, (int64_t)shape.share * KRY_BLOCK_WARPS));
+    shape.blocks = with_tail(work, step,
+                             KRY_CEIL_DIV(count, (int64_t)shape.slices_per_warp * KRY_BLOCK_WARPS));
     return shape;
 }
 
 /* Here a block has a slice to each warp, or without a product a row to each thread. */
-kry_shape kry_many_columns_shape(const kry_work *work, kry_step step)
+kry_shape kry_many_rhs_shape(const kry_work *work, kry_step step)
 {
     const kry_step_info info = kry_describe(step);
     const int64_t slices = sliced_of(work, info.operation)->slice_count;
@@ -88,7 +89,6 @@ kry_shape kry_many_columns_shape(const kry_work *work, kry_step step)
     return (kry_shape){.blocks = with_tail(work, step, blocks)};
 }
 
-/* Here `share` is the columns of a part. */
 kry_shape kry_dense_shape(const kry_work *work, krylith_operation operation)
 {
     const kry_dense a = kry_dense_of(work, operation);
@@ -102,8 +102,8 @@ kry_shape kry_dense_shape(const kry_work *work, krylith_operation operation)
     const int64_t filling = KRY_MIN(32 * processors(work) / units, batches / 2);
     const int64_t waves = KRY_MIN(128 * processors(work) / units, batches / 32);
     const int64_t parts = kry_clamp(KRY_MAX(filling, waves), 1, MAX_PARTS);
-    shape.share = (int)KRY_MIN(KRY_CEIL_DIV(batches, parts) * batch, INT32_MAX);
-    shape.parts = (int)KRY_MAX(1, KRY_CEIL_DIV((int64_t)a.columns, shape.share));
+    shape.columns_per_part = (int)KRY_MIN(KRY_CEIL_DIV(batches, parts) * batch, INT32_MAX);
+    shape.parts = (int)KRY_MAX(1, KRY_CEIL_DIV((int64_t)a.columns, shape.columns_per_part));
     shape.blocks = (int)KRY_CEIL_DIV(units * shape.parts, KRY_BLOCK_WARPS);
     return shape;
 }
@@ -120,24 +120,24 @@ kry_shape kry_symmetric_shape(const kry_work *work)
     return (kry_shape){.blocks = (int)tiles, .parts = (int)side};
 }
 
-int64_t kry_column_groups(const kry_work *work, int64_t columns)
+int64_t kry_rhs_groups(const kry_work *work, int64_t rhs_count)
 {
-    return KRY_CEIL_DIV(columns, KRY_COLUMN_GROUP(work->type));
+    return KRY_CEIL_DIV(rhs_count, KRY_RHS_GROUP(work->type));
 }
 
-bool kry_uses_many_columns(const kry_work *work, int64_t columns)
+bool kry_uses_many_rhs(const kry_work *work, int64_t rhs_count)
 {
     const kry_frame *frame = &work->frame;
-    const int forced = work->context->tuning.wide;
-    if (!kry_is_sparse(work->matrix) || columns < 2 || forced == 2)
+    const int forced = work->context->tuning.interleave;
+    if (!kry_is_sparse(work->matrix) || rhs_count < 2 || forced == 2)
         return false;
     const int64_t entries =
         KRY_MAX(sliced_of(work, 0)->entries.count, sliced_of(work, 1)->entries.count);
-    return forced == 1 || (2 * columns >= KRY_COLUMN_GROUP(work->type) &&
+    return forced == 1 || (2 * rhs_count >= KRY_RHS_GROUP(work->type) &&
                            entries >= 8 * ((int64_t)frame->length[0] + frame->length[1]));
 }
 
-bool kry_uses_vendor(const kry_work *work, int64_t columns)
+bool kry_uses_vendor(const kry_work *work, int64_t rhs_count)
 {
     const krylith_matrix_desc *desc = &work->matrix->desc;
     const bool dense = desc->format == KRYLITH_DENSE;
@@ -145,10 +145,10 @@ bool kry_uses_vendor(const kry_work *work, int64_t columns)
         (dense && desc->triangle != KRYLITH_FULL))
         return false;
     return work->context->options.kernels == KRYLITH_KERNELS_VENDOR ||
-           (dense && columns >= GEMM_COLUMNS && desc->entries >= GEMM_ENTRIES);
+           (dense && rhs_count >= GEMM_RHS && desc->entries >= GEMM_ENTRIES);
 }
 
-/* The most that any step needs for one column. */
+/* The most that any step needs for one right-hand side. */
 typedef struct demand {
     int64_t blocks, pieces, panel_rows, part_entries;
 } demand;
@@ -172,14 +172,14 @@ static demand find_demand(const kry_work *work)
             most.pieces = KRY_MAX(most.pieces, sliced->piece_count);
             most.panel_rows =
                 KRY_MAX(most.panel_rows, (sliced->panels - 1) * work->frame.ld[operation]);
-            if (kry_uses_many_columns(work, work->capacity))
-                most.blocks = KRY_MAX(most.blocks, kry_many_columns_shape(work, step).blocks);
+            if (kry_uses_many_rhs(work, work->capacity))
+                most.blocks = KRY_MAX(most.blocks, kry_many_rhs_shape(work, step).blocks);
         } else if (work->matrix->desc.format == KRYLITH_DENSE) {
-            const kry_one_pass *one_pass = &kry_plan_of(work)->one_pass;
-            most.blocks = KRY_MAX(most.blocks, one_pass->shape.blocks);
-            most.pieces = one_pass->slots;
-            if (operation != one_pass->operation)
-                note_parts(work, step, one_pass->shape.parts, &most);
+            const kry_read_once *read_once = &kry_plan_of(work)->read_once;
+            most.blocks = KRY_MAX(most.blocks, read_once->shape.blocks);
+            most.pieces = read_once->slots;
+            if (operation != read_once->operation)
+                note_parts(work, step, read_once->shape.parts, &most);
             note_parts(work, step, kry_dense_shape(work, operation).parts, &most);
             note_parts(work, step, kry_symmetric_shape(work).parts, &most);
         }
@@ -191,9 +191,9 @@ static demand find_demand(const kry_work *work)
 static int64_t interleaved_bytes(const kry_work *work, int side)
 {
     const bool read = side == 1 || kry_describe(work->pass[1]).operation == KRYLITH_ADJOINT;
-    if (!read || !kry_uses_many_columns(work, work->capacity))
+    if (!read || !kry_uses_many_rhs(work, work->capacity))
         return 0;
-    return kry_column_groups(work, work->capacity) * (work->frame.ld[side] + 1) * KRY_LINE_BYTES;
+    return kry_rhs_groups(work, work->capacity) * (work->frame.ld[side] + 1) * KRY_LINE_BYTES;
 }
 
 static krylith_status allocate_scratch(kry_work *work)
@@ -244,7 +244,7 @@ krylith_status kry_cuda_plan(kry_work *work)
     tables[work->type](&plan->kernels);
     KRY_CUDA(context, cudaFuncGetAttributes(&built, plan->kernels.vector[KRY_STEP_COUNT]));
     plan->clusters = context->gpu->has_clusters && built.ptxVersion >= 90;
-    KRY_TRY(kry_plan_one_pass(work, &plan->one_pass));
+    KRY_TRY(kry_plan_read_once(work, &plan->read_once));
     KRY_TRY(allocate_scratch(work));
 
     if (!kry_uses_vendor(work, work->capacity))
@@ -268,9 +268,9 @@ void kry_cuda_unplan(kry_work *work)
 kry_pace kry_cuda_pace(const kry_work *work)
 {
     const krylith_matrix_desc *desc = &work->matrix->desc;
-    const int64_t columns = work->frame.columns;
+    const int64_t rhs_count = work->frame.rhs_count;
     const double size =
-        (double)(desc->entries + 4 * (desc->rows + desc->columns)) * (double)columns;
+        (double)(desc->entries + 4 * (desc->rows + desc->columns)) * (double)rhs_count;
     /* A batch is at most about a tenth of a second, so that a solve can be watched and stopped. */
     if (kry_is_resident(work))
         return (kry_pace){(int64_t)fmax(16, fmin(2.5e10 / (size + 1), 4000)), false};

@@ -3,8 +3,9 @@
 
 /* Measured on an H100. A "unit" is a warp's work: a slice, or a run of dense rows. */
 enum {
-    SMALL_SIZE = 1 << 17,      /* entries and rows that one block does well, however many columns */
-    MEDIUM_SIZE = 10 << 20,    /* beyond this, over all columns, launches no longer matter */
+    SMALL_SIZE =
+        1 << 17, /* entries and rows that one block does well, however many right-hand sides */
+    MEDIUM_SIZE = 10 << 20, /* beyond this, over all right-hand sides, launches no longer matter */
     TWICE_READ_SIZE = 3 << 20, /* the same for dense least squares */
     LONGEST_DENSE_RUN = 128,   /* entries a lane */
     SINGLE_BLOCK_UNITS = 8,    /* for each product of a pass */
@@ -75,13 +76,13 @@ bool kry_is_resident(const kry_work *work)
         return size < INT32_MAX / 16;
     if (is_dense(work) && !suits_dense(work))
         return false;
-    const bool spreads = kry_plan_of(work)->teams && size <= MEDIUM_SIZE / work->frame.columns;
+    const bool spreads = kry_plan_of(work)->teams && size <= MEDIUM_SIZE / work->frame.rhs_count;
     return size <= SMALL_SIZE || spreads;
 }
 
 static bool any_has_tail(const kry_work *work)
 {
-    for (int64_t c = 0; c < work->frame.columns; c++)
+    for (int64_t c = 0; c < work->frame.rhs_count; c++)
         if (work->states[c].weights.tail)
             return true;
     return false;
@@ -127,7 +128,7 @@ static int64_t vector_bytes(const kry_work *work, bool sources)
     for (int place = 0; place < KRY_VECTOR_COUNT; place++) {
         const kry_block block = kry_block_of(work, place);
         if (is_busy(work, place) && is_source(work, place) == sources)
-            bytes += block.column_stride * KRY_SIZE_OF(block.type);
+            bytes += block.rhs_stride * KRY_SIZE_OF(block.type);
     }
     return bytes;
 }
@@ -141,7 +142,7 @@ static void form_team(const kry_work *work, int64_t units, kry_resident *launch)
 {
     const kry_gpu *gpu = work->context->gpu;
     const int forced = work->context->tuning.team;
-    const int64_t room = KRY_MAX(1, KRY_MIN(gpu->processors / work->frame.columns, KRY_MAX_TEAM));
+    const int64_t room = KRY_MAX(1, KRY_MIN(gpu->processors / work->frame.rhs_count, KRY_MAX_TEAM));
     const bool fits = vector_bytes(work, true) <= shared_room(work);
     const bool clusters = fits && kry_plan_of(work)->clusters;
     const int alone = SINGLE_BLOCK_UNITS * products_a_pass(work);
@@ -161,7 +162,7 @@ static void form_team(const kry_work *work, int64_t units, kry_resident *launch)
             launch->staging[place] = is_source(work, place) ? of_sources : KRY_STAGE_OWN;
 }
 
-/* A block's share of the vectors and then of the matrix, with a margin for the blocks that get
+/* A block's part of the vectors and then of the matrix, with a margin for the blocks that get
  * more. Shared memory comes out of L1, which gathers from global memory need. */
 static int shared_bytes(const kry_work *work, const kry_resident *launch)
 {
@@ -216,7 +217,7 @@ krylith_status kry_iterate_resident(kry_work *work, int64_t passes)
         launch.warms[k] = warms(work, &launch, k);
 
     const int64_t warps = KRY_CEIL_DIV(units, launch.team) + 1; /* one for the rotations */
-    const kry_grid grid = {.blocks = (int64_t)launch.team * work->frame.columns,
+    const kry_grid grid = {.blocks = (int64_t)launch.team * work->frame.rhs_count,
                            .threads =
                                (int)KRY_MIN(warps * KRY_WARP, KRY_RESIDENT_BLOCK(work->type)),
                            .shared_bytes = launch.shared_bytes,

@@ -1,8 +1,8 @@
 // Many iterations in one kernel, for problems whose cost would otherwise be launches.
 //
-// A team of blocks takes each column, and each block keeps its rows from pass to pass. Every block
-// holds the state in shared memory, adds up the team's sums in the same order, and runs the
-// recurrence for itself. What fits of its rows of the vectors and the matrix lies there too.
+// A team of blocks takes each right-hand side, and each block keeps its rows from pass to pass.
+// Every block holds the state in shared memory, adds up the team's sums in the same order, and runs
+// the recurrence for itself. What fits of its rows of the vectors and the matrix lies there too.
 //
 // A single block or a cluster also keeps there the whole of each x that a product reads, and a
 // block sends its new entries straight to the others' copies. A larger team meets in global memory.
@@ -17,7 +17,7 @@ namespace krylith::KRY_NAMESPACE
 #define KRY_LIST_SUMS(name, operation, term, source, sums, ...) sums,
 constexpr int SUM_COUNT[] = {KRY_STEPS(KRY_LIST_SUMS)};
 
-// A block's share of one step: slices, or runs of dense rows, and the rows that they end.
+// A block's part of one step: slices, or runs of dense rows, and the rows that they end.
 struct portion {
     kry_slices sparse;
     int first, end;
@@ -26,7 +26,7 @@ struct portion {
 
 struct resident_memory {
     kry_state state;
-    kry_frame frame; // of this column alone
+    kry_frame frame; // of this right-hand side alone
     portion portions[2];
     inbox inboxes[2];
     // By sum, those of the first step first, and by warp of the cluster.
@@ -37,7 +37,7 @@ static_assert(sizeof(resident_memory) <= KRY_RESIDENT_HEADER);
 
 // Takes rows for a step, and hands the entries that the next product reads to the whole cluster.
 template <kry_step STEP>
-struct sharing_taker : step_taker<STEP> {
+struct sending_taker : step_taker<STEP> {
     scalar *next_x = nullptr;
     inbox *box = nullptr;
     int team = 0, rank = 0;
@@ -62,12 +62,12 @@ template <kry_step FIRST, kry_step SECOND, bool DENSE>
 struct resident_block {
     const kry_resident &a;
     resident_memory &shared;
-    int column, rank;
+    int rhs, rank;
     int pass = 0;
 
     KRY_MEMBER explicit resident_block(const kry_resident &a)
         : a(a), shared(*reinterpret_cast<resident_memory *>(dynamic_shared())),
-          column(blockIdx.x / a.team), rank(blockIdx.x % a.team)
+          rhs(blockIdx.x / a.team), rank(blockIdx.x % a.team)
     {
     }
 
@@ -118,7 +118,7 @@ struct resident_block {
     KRY_MEMBER char *home_of(int place) const
     {
         return static_cast<char *>(a.frame.vector[place]) +
-               column * a.frame.ld[kry_side(place)] * entry_bytes(place);
+               rhs * a.frame.ld[kry_side(place)] * entry_bytes(place);
     }
 
     KRY_MEMBER void stage_vectors(kry_staging kind, const portion *portions, int &used)
@@ -141,7 +141,7 @@ struct resident_block {
     KRY_MEMBER void move_in()
     {
         constexpr int PRODUCTS = TERM[SECOND] == KRY_TERM_NONE ? 1 : 2;
-        copy_units<uint64_t>(&shared.state, a.frame.states + column, sizeof(kry_state));
+        copy_units<uint64_t>(&shared.state, a.frame.states + rhs, sizeof(kry_state));
         copy_units<uint64_t>(&shared.frame, &a.frame, sizeof(kry_frame));
         if (threadIdx.x < 2) {
             shared.portions[threadIdx.x] = portion_of(threadIdx.x % PRODUCTS);
@@ -178,7 +178,7 @@ struct resident_block {
                                  own.end_row * entry_bytes(place) - first);
         }
         if (rank == 0)
-            copy_units<uint64_t>(a.frame.states + column, &shared.state, sizeof(kry_state));
+            copy_units<uint64_t>(a.frame.states + rhs, &shared.state, sizeof(kry_state));
     }
 
     // ---- Meeting ----
@@ -198,14 +198,13 @@ struct resident_block {
 
     KRY_MEMBER double *mailbox(int turn, int copy) const
     {
-        return a.sums +
-               ((column * 2 + turn % 2) * KRY_TEAM_COPIES + copy) * KRY_TEAM_SLOTS * a.team;
+        return a.sums + ((rhs * 2 + turn % 2) * KRY_TEAM_COPIES + copy) * KRY_TEAM_SLOTS * a.team;
     }
 
     // Makes the block's stores visible to the team, and waits for the team's. At the end of a pass
     // it also empties the block's slots for the next, which all have read by now.
     template <int WHICH>
-    KRY_MEMBER void share_vectors() const
+    KRY_MEMBER void publish_vectors() const
     {
         double nothing = 0;
         for (int slot = 0; WHICH == 1 && slot < KRY_TEAM_SLOTS && lane_number() < KRY_TEAM_COPIES;
@@ -216,8 +215,8 @@ struct resident_block {
         acquire();
     }
 
-    // SHARES says that the step wrote the x of the next step's product.
-    template <kry_step STEP, int WHICH, bool SHARES>
+    // PUBLISHES says that the step wrote the x of the next step's product.
+    template <kry_step STEP, int WHICH, bool PUBLISHES>
     KRY_MEMBER void meet(double *sums)
     {
         constexpr int COUNT = SUM_COUNT[STEP];
@@ -240,7 +239,7 @@ struct resident_block {
         }
         if (a.clustered && threadIdx.x == 0) {
             const portion &own = shared.portions[WHICH];
-            const int rows = SHARES ? a.frame.length[WHICH] - (own.end_row - own.first_row) : 0;
+            const int rows = PUBLISHES ? a.frame.length[WHICH] - (own.end_row - own.first_row) : 0;
             box.expect((blocks - 1) * warps * COUNT * sizeof(double) + rows * sizeof(scalar));
         }
         __syncthreads();
@@ -267,8 +266,8 @@ struct resident_block {
             }
             if (lane_number() == 0)
                 kry_advance(STEP, &shared.state, sums);
-        } else if (SHARES && warp_number() == 1 && blocks < a.team) {
-            share_vectors<WHICH>();
+        } else if (PUBLISHES && warp_number() == 1 && blocks < a.team) {
+            publish_vectors<WHICH>();
         }
         __syncthreads();
     }
@@ -298,14 +297,14 @@ struct resident_block {
     template <kry_step STEP, kry_step NEXT, int WHICH>
     KRY_MEMBER void step()
     {
-        constexpr bool SHARES = TERM[NEXT] != KRY_TERM_NONE;
+        constexpr bool PUBLISHES = TERM[NEXT] != KRY_TERM_NONE;
         const kry_frame *frame = &shared.frame;
         const kry_weights *weights = &shared.state.weights;
         const portion &own = shared.portions[WHICH];
         const int warps = blockDim.x / KRY_WARP;
         const int first = own.first + warps - 1 - warp_number();
-        sharing_taker<STEP> taker(frame, weights, STEP, 0);
-        if (a.clustered && SHARES) {
+        sending_taker<STEP> taker(frame, weights, STEP, 0);
+        if (a.clustered && PUBLISHES) {
             taker.next_x = next_source(frame, weights, NEXT);
             taker.box = &shared.inboxes[WHICH];
             taker.team = a.team;
@@ -328,7 +327,7 @@ struct resident_block {
         } else {
             const terms<true> term(frame, weights, STEP, 0);
             const piece_slots pieces(
-                a.pieces, KRY_MAX(a.sparse[0].piece_count, a.sparse[1].piece_count), column);
+                a.pieces, KRY_MAX(a.sparse[0].piece_count, a.sparse[1].piece_count), rhs);
             if (a.warms[WHICH])
                 warm(term.x, a.frame.length[1 - WHICH]);
             // As in multiply_slices, slices that wait for pieces go last.
@@ -348,7 +347,7 @@ struct resident_block {
         if (kry_has_tail(STEP, weights))
             taker.take_tail(shared.portions[1].first_row + threadIdx.x, shared.portions[1].end_row,
                             blockDim.x);
-        meet<STEP, WHICH, SHARES>(taker.sums);
+        meet<STEP, WHICH, PUBLISHES>(taker.sums);
     }
 
     KRY_MEMBER void run()
@@ -363,11 +362,12 @@ struct resident_block {
                 break;
             step<SECOND, FIRST, 1>();
             // The first warp is the last to get rows, so this runs beside the next product. That
-            // product would spoil a paused column, but a pause comes only in the last pass.
+            // product would spoil a paused right-hand side, but a pause comes only in the last
+            // pass.
             if (threadIdx.x == 0) {
                 kry_conclude(SECOND, &shared.state);
                 if (rank == 0)
-                    report(SECOND, &a.frame, column, &shared.state);
+                    report(SECOND, &a.frame, rhs, &shared.state);
             }
         }
         move_out();

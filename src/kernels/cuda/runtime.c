@@ -33,7 +33,7 @@ static krylith_status configure(krylith_context *context, const void *kernel, kr
     unsigned count = 0;
     if (grid.blocks > INT32_MAX)
         return KRY_FAIL(context, KRYLITH_ERROR_LIMIT,
-                        "too many columns: a kernel would need %lld blocks",
+                        "too many right-hand sides: a kernel would need %lld blocks",
                         (long long)grid.blocks);
     if (grid.cooperative)
         c->attributes[count++] =

@@ -3,15 +3,15 @@
 #include "matrix/assemble.h"
 
 krylith_status kry_cuda_map(krylith_context *context, kry_map map, const void *args, int64_t count,
-                            int64_t columns, kry_tally tally)
+                            int64_t rhs_count, kry_tally tally)
 {
 #define KRY_LIST_SIZE(name) sizeof(kry_##name##_args),
     static const size_t sizes[] = {KRY_MAPS(KRY_LIST_SIZE)};
-    if (count == 0 || columns == 0)
+    if (count == 0 || rhs_count == 0)
         return KRYLITH_OK;
-    kry_map_launch launch = {.count = count, .columns = columns, .tally = tally};
+    kry_map_launch launch = {.count = count, .rhs_count = rhs_count, .tally = tally};
     memcpy(launch.args, args, sizes[map]);
-    const int layers = (int)KRY_MIN(columns, UINT16_MAX);
+    const int layers = (int)KRY_MIN(rhs_count, UINT16_MAX);
     const int64_t enough = KRY_CEIL_DIV(64 * context->gpu->processors, layers);
     const kry_grid grid = {.blocks = KRY_MIN(KRY_CEIL_DIV(count, KRY_BLOCK), enough),
                            .threads = KRY_BLOCK,
@@ -53,7 +53,7 @@ typedef struct packer {
     kry_sliced *sliced;
     kry_packing args;
     kry_buffer counts, sizes;
-    int64_t far; /* scattered entries in steps that reach over much of x */
+    int64_t far; /* scattered entries in levels that reach over much of x */
 } packer;
 
 static krylith_status run_stage(krylith_context *context, kry_pack_stage stage,
@@ -136,23 +136,24 @@ static int choose_panels(const packer *p)
 
 /* A warp takes enough slices to outweigh the beginning and end of its block, and few enough that
  * the last blocks do not leave the GPU idle: fewer where long rows make slices uneven. */
-static int choose_share(const krylith_context *context, krylith_type type, const kry_sliced *sliced)
+static int choose_slices_per_warp(const krylith_context *context, krylith_type type,
+                                  const kry_sliced *sliced)
 {
     const int64_t count = KRY_MAX(sliced->slice_count, 1);
     const int64_t entries = sliced->piece_count > 0 ? 1024 : type == KRYLITH_FLOAT ? 2048 : 1400;
     const int64_t weighty = entries / (sliced->entries.count / count + 2 * (int64_t)KRY_WARP);
     const int64_t spread = count / context->gpu->processors / (16 * (int64_t)KRY_BLOCK_WARPS);
-    const int64_t share =
+    const int64_t chosen =
         context->tuning.slices > 0 ? context->tuning.slices : KRY_MIN(weighty, spread);
-    return (int)KRY_MAX(1, KRY_MIN(share, KRY_MAX_SHARE));
+    return (int)KRY_MAX(1, KRY_MIN(chosen, KRY_MAX_SLICES_PER_WARP));
 }
 
 static krylith_status order_tiles(packer *p)
 {
     krylith_context *context = p->context;
     kry_sliced *sliced = p->sliced;
-    const int64_t tiles =
-        KRY_CEIL_DIV((int64_t)sliced->slice_count, (int64_t)sliced->share * KRY_BLOCK_WARPS);
+    const int64_t tiles = KRY_CEIL_DIV((int64_t)sliced->slice_count,
+                                       (int64_t)sliced->slices_per_warp * KRY_BLOCK_WARPS);
     kry_release(context, &p->counts);
     KRY_TRY(kry_allocate(context, &p->counts, 3 * tiles, sizeof(int32_t)));
     KRY_TRY(kry_allocate(context, &sliced->order, tiles, sizeof(int32_t)));
@@ -162,7 +163,7 @@ static krylith_status order_tiles(packer *p)
                      tiles,
                      31,
                      false};
-    p->args.share = sliced->share;
+    p->args.slices_per_warp = sliced->slices_per_warp;
     p->args.to_rows = sliced->order.data;
     p->args.to_columns = spare;
     KRY_TRY(run_stage(context, KRY_LOCATE_TILES, &p->args, tiles * KRY_WARP));
@@ -185,13 +186,13 @@ static krylith_status pack(packer *p, krylith_type type)
     KRY_TRY(kry_allocate(context, &sliced->words, sliced->word_count + KRY_WORD_PADDING,
                          sizeof(int32_t)));
     KRY_TRY(kry_allocate_values(context, &sliced->entries, type, entries->count,
-                                entries->origins.data != NULL, entries->wide_origins));
+                                entries->origins.data != NULL, entries->origins_are_64));
     p->args.words = sliced->words.data;
     p->args.values = sliced->entries.values.data;
     p->args.origins = kry_origins(&sliced->entries);
     KRY_TRY(run_stage(context, KRY_FILL_SLICES, &p->args,
                       ((int64_t)sliced->slice_count + 1) * KRY_WARP));
-    sliced->share = choose_share(context, type, sliced);
+    sliced->slices_per_warp = choose_slices_per_warp(context, type, sliced);
 
     /* Pieces and panels depend on the natural order. */
     const bool large = (int64_t)p->csr->columns * p->args.value_bytes > context->gpu->l2_bytes / 4;

@@ -2,11 +2,12 @@
  *
  * - A row takes as many lanes as it needs to stay within the layout's depth, so that slices hold
  *   similar numbers of entries whatever the lengths of the rows. Its entries go round its lanes.
- * - The entries are stored step by step: every lane's first, then every lane's second, and so on,
+ * - The entries are stored level by level: every lane's first, then every lane's second, and so on,
  *   leaving out the lanes that have run out. Loads are coalesced, and there is no padding.
- * - A step's columns are one base and an offset for each entry. The offsets take 2 bytes where they
- *   fit, and otherwise 4, without bases. They take none in a regular slice: 32 rows of equal length
- *   whose entries lie on diagonals, as in a stencil, so that the offsets are the lanes' numbers.
+ * - A level's columns are one base and an offset for each entry. The offsets take 2 bytes where
+ * they fit, and otherwise 4, without bases. They take none in a regular slice: 32 rows of equal
+ * length whose entries lie on diagonals, as in a stencil, so that the offsets are the lanes'
+ * numbers.
  * - A row that is too long for a warp is cut into pieces. Each posts its sum, and the last adds up.
  * - If x is too large for L2 and is read at random, the columns are cut into panels. These are
  *   stored one below the other, so that the warps at work read the same part of x. Each posts its
@@ -26,7 +27,7 @@ typedef struct kry_slice {
     int32_t row;     /* the first */
     int32_t piece;   /* its slot in the mailbox of pieces */
     int32_t earlier; /* pieces to add up, in the slots before; -1 - k in piece k before the last */
-    uint8_t depth;   /* steps */
+    uint8_t depth;   /* levels */
     uint8_t width;   /* bytes an offset */
     uint8_t span;    /* the most lanes that one row has */
     uint8_t panel;

@@ -8,88 +8,89 @@
 namespace krylith::KRY_NAMESPACE
 {
 
-// A few steps of a slice, with all their loads under way before the first is used.
-template <int STEPS, int WIDTH, from FROM, bool PLAIN>
-KRY_INLINE void add_steps(cursor<FROM> &entries, const scalar *values, int bases, int step, int row,
-                          const terms<PLAIN> &term, typename terms<PLAIN>::sum &sum)
+// A few levels of a slice, with all their loads under way before the first is used.
+template <int LEVELS, int WIDTH, from FROM, bool PLAIN>
+KRY_INLINE void add_levels(cursor<FROM> &entries, const scalar *values, int bases, int level,
+                           int row, const terms<PLAIN> &term, typename terms<PLAIN>::sum &sum)
 {
     constexpr from X_FROM = FROM == from::anywhere ? FROM : from::global;
-    scalar entry[STEPS];
-    scalar factor[STEPS];
-    int column[STEPS];
-    int base[STEPS];
+    scalar entry[LEVELS];
+    scalar factor[LEVELS];
+    int column[LEVELS];
+    int base[LEVELS];
 #pragma unroll
-    for (int k = 0; k < STEPS; k++) {
-        const int at = entries.advance(step + k);
-        base[k] = WIDTH == ANY_WIDTH ? entries.base(step + k)
+    for (int k = 0; k < LEVELS; k++) {
+        const int at = entries.advance(level + k);
+        base[k] = WIDTH == ANY_WIDTH ? entries.base(level + k)
                   : WIDTH == 4       ? 0
-                                     : from_lane(bases, step + k);
+                                     : from_lane(bases, level + k);
         column[k] = entries.template offset<WIDTH>(at);
         entry[k] = load<FROM>(values + at);
     }
     __syncwarp(); // keeps the assembler from putting a gather, which must wait, before a load
 #pragma unroll
-    for (int k = 0; k < STEPS; k++) {
-        column[k] = entries.template column<WIDTH>(step + k, base[k], column[k], 0);
+    for (int k = 0; k < LEVELS; k++) {
+        column[k] = entries.template column<WIDTH>(level + k, base[k], column[k], 0);
         factor[k] = load<X_FROM>(term.x + column[k]);
     }
     __syncwarp();
 #pragma unroll
-    for (int k = 0; k < STEPS; k++)
-        if (entries.has(step + k))
+    for (int k = 0; k < LEVELS; k++)
+        if (entries.has(level + k))
             sum = sum + term(entry[k], factor[k], row, column[k]);
 }
 
-template <int STEPS, int WIDTH, from FROM, bool PLAIN>
+template <int LEVELS, int WIDTH, from FROM, bool PLAIN>
 KRY_INLINE auto add_entries(cursor<FROM> &entries, const scalar *values, int bases, int row,
                             const terms<PLAIN> &term)
 {
     typename terms<PLAIN>::sum sum = {};
     const int later_bases =
         WIDTH == 2 ? load_bases<FROM>(entries.words, entries.depth, KRY_WARP) : 0;
-    int step = 0;
+    int level = 0;
 #pragma unroll 1
-    while (step + (STEPS > 4 ? 0 : 2) < entries.depth) {
-        add_steps<STEPS, WIDTH>(entries, values, bases, step, row, term, sum);
-        step += STEPS;
-        if (WIDTH == 2 && step == KRY_WARP)
+    while (level + (LEVELS > 4 ? 0 : 2) < entries.depth) {
+        add_levels<LEVELS, WIDTH>(entries, values, bases, level, row, term, sum);
+        level += LEVELS;
+        if (WIDTH == 2 && level == KRY_WARP)
             bases = later_bases;
     }
-    if (STEPS <= 4 && step < entries.depth)
-        add_steps<2, WIDTH>(entries, values, bases, step, row, term, sum);
+    if (LEVELS <= 4 && level < entries.depth)
+        add_levels<2, WIDTH>(entries, values, bases, level, row, term, sum);
     return sum;
 }
 
-// Up to STEPS steps of a regular slice, in which a lane has a whole row and nothing needs counting.
-template <int STEPS>
-KRY_INLINE void add_diagonals(const scalar *values, const scalar *x, int bases, int step, int depth,
-                              scalar &sum)
+// Up to LEVELS levels of a regular slice, in which a lane has a whole row and nothing needs
+// counting.
+template <int LEVELS>
+KRY_INLINE void add_diagonals(const scalar *values, const scalar *x, int bases, int level,
+                              int depth, scalar &sum)
 {
-    scalar entry[STEPS];
-    scalar factor[STEPS];
-    const int last = KRY_MIN(step + STEPS, depth) - 1; // the last step may be missing
+    scalar entry[LEVELS];
+    scalar factor[LEVELS];
+    const int last = KRY_MIN(level + LEVELS, depth) - 1; // the last level may be missing
 #pragma unroll
-    for (int k = 0; k < STEPS; k++)
-        entry[k] = load<from::global_once>(values + (k < STEPS - 1 ? step + k : last) * KRY_WARP);
+    for (int k = 0; k < LEVELS; k++)
+        entry[k] = load<from::global_once>(values + (k < LEVELS - 1 ? level + k : last) * KRY_WARP);
 #pragma unroll
-    for (int k = 0; k < STEPS; k++)
-        factor[k] = load<from::global>(x + from_lane(bases, k < STEPS - 1 ? step + k : last));
-    __syncwarp(); // as in add_steps
+    for (int k = 0; k < LEVELS; k++)
+        factor[k] = load<from::global>(x + from_lane(bases, k < LEVELS - 1 ? level + k : last));
+    __syncwarp(); // as in add_levels
 #pragma unroll
-    for (int k = 0; k < STEPS; k++)
-        if (k < STEPS - 1 || step + k == last)
+    for (int k = 0; k < LEVELS; k++)
+        if (k < LEVELS - 1 || level + k == last)
             sum = sum + entry[k] * factor[k];
 }
 
 KRY_INLINE scalar add_diagonals(const scalar *values, const scalar *x, int bases, int depth)
 {
     scalar sum = {};
-    int step = 0;
+    int level = 0;
 #pragma unroll 1
-    for (; step + 2 < depth; step += 4)
-        add_diagonals<4>(values, x, bases, step, depth, sum);
-    if (step < depth)
-        add_diagonals<2>(values, x, bases, step, depth, sum);
+    for (; level + 2 < depth; level += 4)
+        add_diagonals<4>(values, x, bases, level, depth, sum);
+    if (level < depth)
+        add_diagonals<2>(values, x, bases, level, depth, sum);
     return sum;
 }
 
@@ -122,7 +123,7 @@ KRY_INLINE bool ends_row(const kry_slice &slice, unsigned heads)
     return (heads >> lane_number() & 1) && slice.earlier >= 0;
 }
 
-template <from FROM, int STEPS = 4, bool PLAIN, class Taker>
+template <from FROM, int LEVELS = 4, bool PLAIN, class Taker>
 KRY_INLINE void multiply_slice(const kry_slices &layout, const kry_slice &slice, int bases,
                                const piece_slots &pieces, const terms<PLAIN> &term, Taker &taker)
 {
@@ -149,11 +150,11 @@ KRY_INLINE void multiply_slice(const kry_slices &layout, const kry_slice &slice,
     if constexpr (!PLAIN)
         sum = add_entries<4, ANY_WIDTH>(entries, values, bases, row, term);
     else if (FROM == from::anywhere && entries.width == 0)
-        sum = add_entries<STEPS, 0>(entries, values, bases, row, term);
+        sum = add_entries<LEVELS, 0>(entries, values, bases, row, term);
     else if (entries.width == 2)
-        sum = add_entries<STEPS, 2>(entries, values, bases, row, term);
+        sum = add_entries<LEVELS, 2>(entries, values, bases, row, term);
     else
-        sum = add_entries<STEPS, 4>(entries, values, bases, row, term);
+        sum = add_entries<LEVELS, 4>(entries, values, bases, row, term);
     sum = add_lanes(slice, heads, pieces, sum);
     if (FROM == from::anywhere && slice.earlier > 0)
         release(); // the resident kernel uses the emptied slots again
@@ -164,35 +165,37 @@ KRY_INLINE void multiply_slice(const kry_slices &layout, const kry_slice &slice,
 // Starts to copy a block's slices to shared memory, and returns how many there are.
 KRY_INLINE int stage_slices(const kry_launch &a, int block, kry_slice *slices)
 {
-    const int tiles = KRY_CEIL_DIV(unsigned(a.sparse.count), unsigned(a.share * KRY_BLOCK_WARPS));
+    const int tiles =
+        KRY_CEIL_DIV(unsigned(a.sparse.count), unsigned(a.slices_per_warp * KRY_BLOCK_WARPS));
     int tile = a.backwards && block < tiles ? tiles - 1 - block : block;
     if (a.sparse.order && block < tiles)
         tile = a.sparse.order[tile];
-    const int64_t first = int64_t(tile) * a.share * KRY_BLOCK_WARPS;
-    const int count = KRY_MAX(0, KRY_MIN(a.sparse.count - first, a.share * KRY_BLOCK_WARPS));
+    const int64_t first = int64_t(tile) * a.slices_per_warp * KRY_BLOCK_WARPS;
+    const int count =
+        KRY_MAX(0, KRY_MIN(a.sparse.count - first, a.slices_per_warp * KRY_BLOCK_WARPS));
     copy_units<uint4>(slices, a.sparse.slices + first, count * sizeof(kry_slice));
     return count;
 }
 
-// A warp's share of a block's slices. Those that wait for others go last, or each block would wait
+// A warp's part of a block's slices. Those that wait for others go last, or each block would wait
 // for the one before it. The bases come one slice ahead, as the gathers need them.
-template <int STEPS, bool PANELS, bool PLAIN, class Taker>
-KRY_INLINE void multiply_slices(const kry_launch &a, const kry_slice *slices, int count, int column,
+template <int LEVELS, bool PANELS, bool PLAIN, class Taker>
+KRY_INLINE void multiply_slices(const kry_launch &a, const kry_slice *slices, int count, int rhs,
                                 const terms<PLAIN> &term, Taker &taker)
 {
-    static_assert(2 * KRY_MAX_SHARE <= KRY_WARP);
+    static_assert(2 * KRY_MAX_SLICES_PER_WARP <= KRY_WARP);
     constexpr from FROM = from::global_once;
-    const piece_slots pieces(a.pieces, a.sparse.piece_count, column);
+    const piece_slots pieces(a.pieces, a.sparse.piece_count, rhs);
     const auto numbered = [&](int turn) {
-        return warp_number() + turn % KRY_MAX_SHARE * KRY_BLOCK_WARPS;
+        return warp_number() + turn % KRY_MAX_SLICES_PER_WARP * KRY_BLOCK_WARPS;
     };
     const auto waits = [&](const kry_slice &slice) {
         return slice.earlier > 0 || (PANELS && slice.earlier == 0 && slice.panel > 0 &&
                                      slice.panel == a.sparse.last_panel);
     };
     const int own = numbered(lane_number());
-    unsigned turns = __ballot_sync(ALL_LANES, own < count && waits(slices[own]) ==
-                                                                 (lane_number() >= KRY_MAX_SHARE));
+    unsigned turns = __ballot_sync(
+        ALL_LANES, own < count && waits(slices[own]) == (lane_number() >= KRY_MAX_SLICES_PER_WARP));
     if (turns == 0)
         return;
     int next = numbered(__ffs(turns) - 1);
@@ -205,15 +208,15 @@ KRY_INLINE void multiply_slices(const kry_launch &a, const kry_slice *slices, in
         next_bases = load_bases<FROM>(slices[next], a.sparse.words);
         if constexpr (PANELS) {
             panel_taker<Taker> of_panel = {a, taker, slice.panel};
-            multiply_slice<FROM, STEPS>(a.sparse, slice, bases, pieces, term, of_panel);
+            multiply_slice<FROM, LEVELS>(a.sparse, slice, bases, pieces, term, of_panel);
         } else {
-            multiply_slice<FROM, STEPS>(a.sparse, slice, bases, pieces, term, taker);
+            multiply_slice<FROM, LEVELS>(a.sparse, slice, bases, pieces, term, taker);
         }
     }
 }
 
-// STEPS of a slice are under way at once. More need more registers, and pay in deep slices.
-template <kry_step STEP, int STEPS = 4, bool PANELS = false>
+// LEVELS of a slice are under way at once. More need more registers, and pay in deep slices.
+template <kry_step STEP, int LEVELS = 4, bool PANELS = false>
 KRY_INLINE void sparse_step(const kry_launch &a)
 {
     __shared__ stepwise::memory shared;
@@ -222,9 +225,9 @@ KRY_INLINE void sparse_step(const kry_launch &a)
     const int count = stage_slices(a, block.number, slices);
     if (!block.begin())
         return;
-    step_taker<STEP> taker(&a.frame, block.weights(), a.step, block.column);
-    const terms<STEP != ANY_STEP> term(&a.frame, block.weights(), taker.step, block.column);
-    multiply_slices<STEPS, PANELS>(a, slices, count, block.column, term, taker);
+    step_taker<STEP> taker(&a.frame, block.weights(), a.step, block.rhs);
+    const terms<STEP != ANY_STEP> term(&a.frame, block.weights(), taker.step, block.rhs);
+    multiply_slices<LEVELS, PANELS>(a, slices, count, block.rhs, term, taker);
     block.end(taker);
 }
 

@@ -23,16 +23,15 @@ struct terms {
     using sum = either<PLAIN, scalar, wide>;
     const scalar *x;
     kry_term term;
-    double gain;
+    double a_scale;
 
-    KRY_MEMBER terms(const kry_frame *frame, const kry_weights *weights, kry_step step,
-                     int64_t column)
-        : term(kry_describe(step).term), gain(weights->gain)
+    KRY_MEMBER terms(const kry_frame *frame, const kry_weights *weights, kry_step step, int64_t rhs)
+        : term(kry_describe(step).term), a_scale(weights->a_scale)
     {
         const kry_step_info info = kry_describe(step);
         x = opaque(
             static_cast<const scalar *>(frame->vector[kry_source(frame, weights, info.source)]) +
-            column * frame->ld[1 - info.operation]);
+            rhs * frame->ld[1 - info.operation]);
     }
 
     KRY_MEMBER sum operator()(scalar entry, scalar factor, int64_t row, int64_t column) const
@@ -42,7 +41,7 @@ struct terms {
         else if (kry_is_product(term))
             return widen(entry) * widen(factor);
         else
-            return other_term(term, gain, widen(entry), row, column);
+            return other_term(term, a_scale, widen(entry), row, column);
     }
 };
 
@@ -61,13 +60,13 @@ struct step_taker {
     const kry_frame *frame;
     const kry_weights *weights;
     kry_step step;
-    int64_t column, offset;
+    int64_t rhs, offset;
     double sums[KRY_MAX_SUMS] = {};
 
     KRY_MEMBER step_taker(const kry_frame *frame, const kry_weights *weights, kry_step named,
-                          int64_t column)
-        : frame(frame), weights(weights), step(STEP == ANY_STEP ? named : STEP), column(column),
-          offset(opaque(column * frame->ld[kry_describe(step).operation]))
+                          int64_t rhs)
+        : frame(frame), weights(weights), step(STEP == ANY_STEP ? named : STEP), rhs(rhs),
+          offset(opaque(rhs * frame->ld[kry_describe(step).operation]))
     {
     }
 
@@ -99,13 +98,13 @@ struct step_taker {
     {
         for (int64_t row = first; row < end; row += stride) {
 #define KRY_TAKE_TAIL(name, operation, term, source, sum_count, load_operands, tail)               \
-    KRY_IF_STEP(name) tail(frame, weights, column * frame->ld[1] + row, sums);
+    KRY_IF_STEP(name) tail(frame, weights, rhs * frame->ld[1] + row, sums);
             KRY_STEPS(KRY_TAKE_TAIL)
         }
     }
 
-    // The share of them that falls to one of `blocks`, for one of the `size` threads that take it.
-    KRY_MEMBER void share_tail(int block, int blocks, int member, int size)
+    // The part of them that falls to one of `blocks`, for one of the `size` threads that take it.
+    KRY_MEMBER void take_part_of_tail(int block, int blocks, int member, int size)
     {
         if (!kry_has_tail(step, weights))
             return;
@@ -118,8 +117,8 @@ struct step_taker {
 struct part_taker {
     wide *part;
 
-    KRY_MEMBER part_taker(const kry_given &parts, int64_t column, int64_t number)
-        : part(static_cast<wide *>(parts.data) + column * parts.column_stride +
+    KRY_MEMBER part_taker(const kry_given &parts, int64_t rhs, int64_t number)
+        : part(static_cast<wide *>(parts.data) + rhs * parts.rhs_stride +
                number * parts.part_stride)
     {
     }
@@ -135,40 +134,39 @@ struct part_taker {
     }
 };
 
-// After kry_conclude: the history, and the count of running columns.
-KRY_INLINE void report(kry_step step, const kry_frame *frame, int64_t column,
-                       const kry_state *state)
+// After kry_conclude: the history, and the count of running right-hand sides.
+KRY_INLINE void report(kry_step step, const kry_frame *frame, int64_t rhs, const kry_state *state)
 {
-    kry_record(step, frame, column, state);
+    kry_record(step, frame, rhs, state);
     if (state->halt != KRY_RUNNING)
         atomicSub(frame->running, 1);
 }
 
-// Where the blocks of a stepwise kernel post a column's k-th sum.
-KRY_INLINE double *sum_slots(const kry_launch &a, int64_t column, int k)
+// Where the blocks of a stepwise kernel post a right-hand side's k-th sum.
+KRY_INLINE double *sum_slots(const kry_launch &a, int64_t rhs, int k)
 {
-    return a.sums + (column * KRY_MAX_SUMS + k) * a.blocks;
+    return a.sums + (rhs * KRY_MAX_SUMS + k) * a.blocks;
 }
 
 // A block of a kernel that does one step or one product.
 struct stepwise {
     struct memory {
         kry_state state;
-        double sums[KRY_MAX_SUMS][KRY_ONE_PASS_BLOCK / KRY_WARP];
+        double sums[KRY_MAX_SUMS][KRY_READ_ONCE_BLOCK / KRY_WARP];
     };
 
     const kry_launch &a;
     memory &shared;
-    int number, column;
+    int number, rhs;
 
     KRY_MEMBER stepwise(const kry_launch &a, memory &shared, int team = 1) : a(a), shared(shared)
     {
         number = blockIdx.x / team / a.together;
-        column = blockIdx.x / team - number * a.together + blockIdx.y;
+        rhs = blockIdx.x / team - number * a.together + blockIdx.y;
     }
 
-    KRY_MEMBER stepwise(const kry_launch &a, memory &shared, int number, int column)
-        : a(a), shared(shared), number(number), column(column)
+    KRY_MEMBER stepwise(const kry_launch &a, memory &shared, int number, int rhs)
+        : a(a), shared(shared), number(number), rhs(rhs)
     {
     }
 
@@ -182,11 +180,11 @@ struct stepwise {
         return number == a.blocks;
     }
 
-    // Reads the state, and says whether the column is running. This is a barrier.
+    // Reads the state, and says whether the right-hand side is running. This is a barrier.
     KRY_MEMBER bool begin()
     {
         follow_previous_kernel();
-        copy_units<uint64_t>(&shared.state, a.frame.states + column,
+        copy_units<uint64_t>(&shared.state, a.frame.states + rhs,
                              collects() ? sizeof(kry_state) : offsetof(kry_state, tests));
         __syncthreads();
         return shared.state.halt == KRY_RUNNING;
@@ -198,13 +196,13 @@ struct stepwise {
     {
         const int count = kry_describe(taker.step).sums;
         if (!collects())
-            taker.share_tail(number, a.blocks, threadIdx.x, blockDim.x);
+            taker.take_part_of_tail(number, a.blocks, threadIdx.x, blockDim.x);
 #pragma unroll
         for (int k = 0; k < KRY_MAX_SUMS; k++) {
             if (k >= count)
                 break;
             if (collects())
-                receive<1, 8, true>(sum_slots(a, column, k), 0, int(threadIdx.x), a.blocks,
+                receive<1, 8, true>(sum_slots(a, rhs, k), 0, int(threadIdx.x), a.blocks,
                                     int(blockDim.x), taker.sums + k);
             const double sum = warp_sum(taker.sums[k]);
             if (lane_number() == 0)
@@ -213,7 +211,7 @@ struct stepwise {
         __syncthreads();
         if (!collects()) {
             if (threadIdx.x < count)
-                post(sum_slots(a, column, threadIdx.x) + number, total(threadIdx.x));
+                post(sum_slots(a, rhs, threadIdx.x) + number, total(threadIdx.x));
             return;
         }
         if (threadIdx.x == 0) {
@@ -223,10 +221,10 @@ struct stepwise {
                 sums[k] = k < count ? total(k) : 0;
             kry_advance(taker.step, &shared.state, sums);
             kry_conclude(taker.step, &shared.state);
-            report(taker.step, &a.frame, column, &shared.state);
+            report(taker.step, &a.frame, rhs, &shared.state);
         }
         __syncthreads();
-        copy_units<uint64_t>(a.frame.states + column, &shared.state, sizeof(kry_state));
+        copy_units<uint64_t>(a.frame.states + rhs, &shared.state, sizeof(kry_state));
     }
 
     KRY_MEMBER double total(int k) const

@@ -1,6 +1,6 @@
 // The solvers' kernels, compiled once for each KRY_TYPE into the table that KRY_TABLE fills.
-#include "kernels/cuda/many_columns.cuh"
-#include "kernels/cuda/one_pass.cuh"
+#include "kernels/cuda/many_rhs.cuh"
+#include "kernels/cuda/read_once.cuh"
 #include "kernels/cuda/resident.cuh"
 #include "kernels/cuda/symmetric.cuh"
 #include "kernels/cuda/vector.cuh"
@@ -37,11 +37,11 @@ KRY_DEFINE(panels_bidiagonal_v, KRY_BLOCK, BLOCKS, sparse_step<KRY_STEP_bidiagon
 KRY_DEFINE(panels_lanczos_product, KRY_BLOCK, BLOCKS, sparse_step<KRY_STEP_lanczos_product, 4, true>)
 KRY_DEFINE(sparse_check, KRY_BLOCK, 2, sparse_step<ANY_STEP, 4, true>)
 
-KRY_DEFINE(many_columns_bidiagonal_u, KRY_BLOCK, 2, many_columns_step<KRY_STEP_bidiagonal_u>)
-KRY_DEFINE(many_columns_bidiagonal_v, KRY_BLOCK, 2, many_columns_step<KRY_STEP_bidiagonal_v>)
-KRY_DEFINE(many_columns_lanczos_product, KRY_BLOCK, 2, many_columns_step<KRY_STEP_lanczos_product>)
-KRY_DEFINE(many_columns_product, KRY_BLOCK, 2, many_columns_step<ANY_STEP>)
-KRY_DEFINE(many_columns_lanczos_update, KRY_BLOCK, 2, many_columns_step<KRY_STEP_lanczos_update>)
+KRY_DEFINE(many_rhs_bidiagonal_u, KRY_BLOCK, 2, many_rhs_step<KRY_STEP_bidiagonal_u>)
+KRY_DEFINE(many_rhs_bidiagonal_v, KRY_BLOCK, 2, many_rhs_step<KRY_STEP_bidiagonal_v>)
+KRY_DEFINE(many_rhs_lanczos_product, KRY_BLOCK, 2, many_rhs_step<KRY_STEP_lanczos_product>)
+KRY_DEFINE(many_rhs_product, KRY_BLOCK, 2, many_rhs_step<ANY_STEP>)
+KRY_DEFINE(many_rhs_lanczos_update, KRY_BLOCK, 2, many_rhs_step<KRY_STEP_lanczos_update>)
 
 KRY_DEFINE(vector_bidiagonal_u, KRY_BLOCK, BLOCKS, vector_step<KRY_STEP_bidiagonal_u>)
 KRY_DEFINE(vector_bidiagonal_v, KRY_BLOCK, BLOCKS, vector_step<KRY_STEP_bidiagonal_v>)
@@ -51,16 +51,16 @@ KRY_DEFINE(vector_start_or_check, KRY_BLOCK, 2, vector_step<ANY_STEP>)
 
 KRY_DEFINE(dense_product, KRY_BLOCK, BLOCKS, dense_parts<true>)
 KRY_DEFINE(dense_check, KRY_BLOCK, 2, dense_parts<false>)
-KRY_DEFINE(thin_one_pass_u, KRY_BLOCK, 3, dense_one_pass<KRY_STEP_bidiagonal_u, KRY_SHORT_ROWS>)
-KRY_DEFINE(thin_one_pass_v, KRY_BLOCK, 3, dense_one_pass<KRY_STEP_bidiagonal_v, KRY_SHORT_ROWS>)
-KRY_DEFINE(dense_one_pass_u, KRY_ONE_PASS_BLOCK, 1, dense_one_pass<KRY_STEP_bidiagonal_u, KRY_MEDIUM_ROWS>)
-KRY_DEFINE(dense_one_pass_v, KRY_ONE_PASS_BLOCK, 1, dense_one_pass<KRY_STEP_bidiagonal_v, KRY_MEDIUM_ROWS>)
-KRY_DEFINE(cluster_one_pass_u, KRY_ONE_PASS_BLOCK, 1, dense_one_pass<KRY_STEP_bidiagonal_u, KRY_LONG_ROWS>)
-KRY_DEFINE(cluster_one_pass_v, KRY_ONE_PASS_BLOCK, 1, dense_one_pass<KRY_STEP_bidiagonal_v, KRY_LONG_ROWS>)
-KRY_DEFINE(across_one_pass_u, KRY_ONE_PASS_BLOCK, 1, dense_one_pass<KRY_STEP_bidiagonal_u, KRY_LONG_ROWS_ACROSS>)
-KRY_DEFINE(across_one_pass_v, KRY_ONE_PASS_BLOCK, 1, dense_one_pass<KRY_STEP_bidiagonal_v, KRY_LONG_ROWS_ACROSS>)
-KRY_DEFINE(grid_one_pass_u, KRY_ONE_PASS_BLOCK, 1, dense_one_pass<KRY_STEP_bidiagonal_u, KRY_LONGEST_ROWS>)
-KRY_DEFINE(grid_one_pass_v, KRY_ONE_PASS_BLOCK, 1, dense_one_pass<KRY_STEP_bidiagonal_v, KRY_LONGEST_ROWS>)
+KRY_DEFINE(thin_read_once_u, KRY_BLOCK, 3, dense_read_once<KRY_STEP_bidiagonal_u, KRY_SHORT_ROWS>)
+KRY_DEFINE(thin_read_once_v, KRY_BLOCK, 3, dense_read_once<KRY_STEP_bidiagonal_v, KRY_SHORT_ROWS>)
+KRY_DEFINE(dense_read_once_u, KRY_READ_ONCE_BLOCK, 1, dense_read_once<KRY_STEP_bidiagonal_u, KRY_MEDIUM_ROWS>)
+KRY_DEFINE(dense_read_once_v, KRY_READ_ONCE_BLOCK, 1, dense_read_once<KRY_STEP_bidiagonal_v, KRY_MEDIUM_ROWS>)
+KRY_DEFINE(cluster_read_once_u, KRY_READ_ONCE_BLOCK, 1, dense_read_once<KRY_STEP_bidiagonal_u, KRY_LONG_ROWS>)
+KRY_DEFINE(cluster_read_once_v, KRY_READ_ONCE_BLOCK, 1, dense_read_once<KRY_STEP_bidiagonal_v, KRY_LONG_ROWS>)
+KRY_DEFINE(across_read_once_u, KRY_READ_ONCE_BLOCK, 1, dense_read_once<KRY_STEP_bidiagonal_u, KRY_LONG_ROWS_ACROSS>)
+KRY_DEFINE(across_read_once_v, KRY_READ_ONCE_BLOCK, 1, dense_read_once<KRY_STEP_bidiagonal_v, KRY_LONG_ROWS_ACROSS>)
+KRY_DEFINE(grid_read_once_u, KRY_READ_ONCE_BLOCK, 1, dense_read_once<KRY_STEP_bidiagonal_u, KRY_LONGEST_ROWS>)
+KRY_DEFINE(grid_read_once_v, KRY_READ_ONCE_BLOCK, 1, dense_read_once<KRY_STEP_bidiagonal_v, KRY_LONGEST_ROWS>)
 
 KRY_DEFINE_RESIDENT(resident_sparse_least_squares, bidiagonal_u, bidiagonal_v, false)
 KRY_DEFINE_RESIDENT(resident_dense_least_squares, bidiagonal_u, bidiagonal_v, true)
@@ -87,11 +87,11 @@ void KRY_TABLE(kry_kernels *kernels)
     kernels->panels[KRY_STEP_bidiagonal_v] = address(panels_bidiagonal_v);
     kernels->panels[KRY_STEP_lanczos_product] = address(panels_lanczos_product);
     kernels->sparse[ANY_STEP] = kernels->panels[ANY_STEP] = address(sparse_check);
-    kernels->many_columns[KRY_STEP_lanczos_update] = address(many_columns_lanczos_update);
-    kernels->many_columns[KRY_STEP_bidiagonal_u] = address(many_columns_bidiagonal_u);
-    kernels->many_columns[KRY_STEP_bidiagonal_v] = address(many_columns_bidiagonal_v);
-    kernels->many_columns[KRY_STEP_lanczos_product] = address(many_columns_lanczos_product);
-    kernels->many_columns[ANY_STEP] = address(many_columns_product);
+    kernels->many_rhs[KRY_STEP_lanczos_update] = address(many_rhs_lanczos_update);
+    kernels->many_rhs[KRY_STEP_bidiagonal_u] = address(many_rhs_bidiagonal_u);
+    kernels->many_rhs[KRY_STEP_bidiagonal_v] = address(many_rhs_bidiagonal_v);
+    kernels->many_rhs[KRY_STEP_lanczos_product] = address(many_rhs_lanczos_product);
+    kernels->many_rhs[ANY_STEP] = address(many_rhs_product);
     kernels->vector[KRY_STEP_bidiagonal_u] = address(vector_bidiagonal_u);
     kernels->vector[KRY_STEP_bidiagonal_v] = address(vector_bidiagonal_v);
     kernels->vector[KRY_STEP_lanczos_product] = address(vector_lanczos_product);
@@ -100,17 +100,17 @@ void KRY_TABLE(kry_kernels *kernels)
     kernels->dense[0] = address(dense_product);
     kernels->dense[1] = address(dense_check);
     kernels->symmetric = address(dense_symmetric_product);
-    kernels->interleave = address(interleave_columns);
-    kernels->one_pass[KRYLITH_FORWARD][KRY_MEDIUM_ROWS] = address(dense_one_pass_u);
-    kernels->one_pass[KRYLITH_ADJOINT][KRY_MEDIUM_ROWS] = address(dense_one_pass_v);
-    kernels->one_pass[KRYLITH_FORWARD][KRY_SHORT_ROWS] = address(thin_one_pass_u);
-    kernels->one_pass[KRYLITH_ADJOINT][KRY_SHORT_ROWS] = address(thin_one_pass_v);
-    kernels->one_pass[KRYLITH_FORWARD][KRY_LONG_ROWS] = address(cluster_one_pass_u);
-    kernels->one_pass[KRYLITH_ADJOINT][KRY_LONG_ROWS] = address(cluster_one_pass_v);
-    kernels->one_pass[KRYLITH_FORWARD][KRY_LONG_ROWS_ACROSS] = address(across_one_pass_u);
-    kernels->one_pass[KRYLITH_ADJOINT][KRY_LONG_ROWS_ACROSS] = address(across_one_pass_v);
-    kernels->one_pass[KRYLITH_FORWARD][KRY_LONGEST_ROWS] = address(grid_one_pass_u);
-    kernels->one_pass[KRYLITH_ADJOINT][KRY_LONGEST_ROWS] = address(grid_one_pass_v);
+    kernels->interleave = address(interleave_rhs);
+    kernels->read_once[KRYLITH_FORWARD][KRY_MEDIUM_ROWS] = address(dense_read_once_u);
+    kernels->read_once[KRYLITH_ADJOINT][KRY_MEDIUM_ROWS] = address(dense_read_once_v);
+    kernels->read_once[KRYLITH_FORWARD][KRY_SHORT_ROWS] = address(thin_read_once_u);
+    kernels->read_once[KRYLITH_ADJOINT][KRY_SHORT_ROWS] = address(thin_read_once_v);
+    kernels->read_once[KRYLITH_FORWARD][KRY_LONG_ROWS] = address(cluster_read_once_u);
+    kernels->read_once[KRYLITH_ADJOINT][KRY_LONG_ROWS] = address(cluster_read_once_v);
+    kernels->read_once[KRYLITH_FORWARD][KRY_LONG_ROWS_ACROSS] = address(across_read_once_u);
+    kernels->read_once[KRYLITH_ADJOINT][KRY_LONG_ROWS_ACROSS] = address(across_read_once_v);
+    kernels->read_once[KRYLITH_FORWARD][KRY_LONGEST_ROWS] = address(grid_read_once_u);
+    kernels->read_once[KRYLITH_ADJOINT][KRY_LONGEST_ROWS] = address(grid_read_once_v);
     kernels->resident[0][0] = address(resident_sparse_least_squares);
     kernels->resident[0][1] = address(resident_dense_least_squares);
     kernels->resident[1][0] = address(resident_sparse_minres);

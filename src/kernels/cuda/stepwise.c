@@ -8,8 +8,10 @@ static kry_launch describe(const kry_work *work, kry_step step, kry_shape shape)
     return (kry_launch){.frame = work->frame,
                         .step = step,
                         .blocks = shape.blocks,
-                        .together = shape.apart ? 1 : work->frame.columns,
-                        .share = shape.share,
+                        .together = shape.apart ? 1 : work->frame.rhs_count,
+                        .slices_per_warp = shape.slices_per_warp,
+                        .batches_per_thread = shape.batches_per_thread,
+                        .columns_per_part = shape.columns_per_part,
                         .backwards = step == work->pass[1],
                         .lanes = shape.lanes,
                         .crew = shape.crew,
@@ -30,7 +32,7 @@ static kry_given parts_of(const kry_work *work, krylith_operation operation, int
 static kry_grid grid_of(const kry_work *work, const kry_launch *launch, bool ends_step)
 {
     return (kry_grid){.blocks = ((int64_t)launch->blocks + ends_step) * launch->together,
-                      .layers = launch->frame.columns / launch->together,
+                      .layers = launch->frame.rhs_count / launch->together,
                       .threads = KRY_BLOCK,
                       .overlaps = kry_plan_of(work)->clusters};
 }
@@ -56,31 +58,31 @@ static krylith_status vector_step(kry_work *work, kry_step step, const kry_given
 static krylith_status interleave(kry_work *work, kry_step step)
 {
     const int64_t length = work->frame.ld[1 - kry_describe(step).operation];
-    const int64_t blocks = KRY_CEIL_DIV(length * KRY_COLUMN_GROUP(work->type), 4LL * KRY_BLOCK);
+    const int64_t blocks = KRY_CEIL_DIV(length * KRY_RHS_GROUP(work->type), 4LL * KRY_BLOCK);
     const kry_launch launch = describe(work, step, (kry_shape){.blocks = (int)blocks});
-    const kry_grid grid = {.blocks = blocks * kry_column_groups(work, work->frame.columns),
+    const kry_grid grid = {.blocks = blocks * kry_rhs_groups(work, work->frame.rhs_count),
                            .threads = KRY_BLOCK};
     return kry_cuda_launch(work->context, kry_plan_of(work)->kernels.interleave, &launch, grid);
 }
 
 /* A step whose x is interleaved. It interleaves that of `next`, unless that is KRY_STEP_COUNT. */
-static krylith_status many_columns_step(kry_work *work, kry_step step, kry_step next)
+static krylith_status many_rhs_step(kry_work *work, kry_step step, kry_step next)
 {
-    const int64_t columns = work->frame.columns;
-    kry_launch launch = describe(work, step, kry_many_columns_shape(work, step));
+    const int64_t rhs_count = work->frame.rhs_count;
+    kry_launch launch = describe(work, step, kry_many_rhs_shape(work, step));
     kry_grid grid = grid_of(work, &launch, true);
     launch.next = next;
     launch.sparse = kry_slices_of(work, kry_describe(step).operation);
-    grid.blocks = launch.blocks * kry_column_groups(work, columns) + columns;
-    return kry_cuda_launch(work->context, kernel_for(kry_plan_of(work)->kernels.many_columns, step),
+    grid.blocks = launch.blocks * kry_rhs_groups(work, rhs_count) + rhs_count;
+    return kry_cuda_launch(work->context, kernel_for(kry_plan_of(work)->kernels.many_rhs, step),
                            &launch, grid);
 }
 
 static krylith_status sparse_step(kry_work *work, kry_step step)
 {
-    if (is_plain(step) && kry_uses_many_columns(work, work->frame.columns)) {
+    if (is_plain(step) && kry_uses_many_rhs(work, work->frame.rhs_count)) {
         KRY_TRY(interleave(work, step));
-        return many_columns_step(work, step, KRY_STEP_COUNT);
+        return many_rhs_step(work, step, KRY_STEP_COUNT);
     }
     const kry_kernels *kernels = &kry_plan_of(work)->kernels;
     const kry_shape shape = kry_sparse_shape(work, step);
@@ -90,7 +92,7 @@ static krylith_status sparse_step(kry_work *work, kry_step step)
     const bool panels = launch.sparse.last_panel > 0;
     /* Pieces and panels wait for those before them. */
     launch.backwards &= launch.sparse.piece_count == 0 && !panels;
-    grid.shared_bytes = shape.share * KRY_BLOCK_WARPS * (int)sizeof(kry_slice);
+    grid.shared_bytes = shape.slices_per_warp * KRY_BLOCK_WARPS * (int)sizeof(kry_slice);
     const void *kernel = !panels && shape.deep && kernels->deep[step]
                              ? kernels->deep[step]
                              : kernel_for(panels ? kernels->panels : kernels->sparse, step);
@@ -117,7 +119,7 @@ static krylith_status dense_step(kry_work *work, kry_step step)
 
 static bool by_vendor(const kry_work *work)
 {
-    return work->product_elsewhere && kry_uses_vendor(work, work->frame.columns);
+    return work->product_elsewhere && kry_uses_vendor(work, work->frame.rhs_count);
 }
 
 krylith_status kry_cuda_step(kry_work *work, kry_step step, const kry_given *given)
@@ -137,10 +139,10 @@ krylith_status kry_cuda_step(kry_work *work, kry_step step, const kry_given *giv
 
 /* A pass that reads a dense matrix once. If the kernel of its second step does the first step's
  * product, that product waits from one pass to the next. */
-static krylith_status one_pass(kry_work *work)
+static krylith_status read_once(kry_work *work)
 {
     kry_plan *plan = kry_plan_of(work);
-    const kry_one_pass *chosen = &plan->one_pass;
+    const kry_read_once *chosen = &plan->read_once;
     const krylith_operation operation = chosen->operation;
     kry_launch launch = describe(work, work->pass[operation], chosen->shape);
     const kry_grid usual = grid_of(work, &launch, true);
@@ -152,32 +154,32 @@ static krylith_status one_pass(kry_work *work)
 
     if (operation == KRYLITH_ADJOINT)
         KRY_TRY(kry_cuda_step(work, work->pass[0], plan->primed ? &launch.parts : NULL));
-    KRY_TRY(kry_cuda_launch(work->context, plan->kernels.one_pass[operation][chosen->kind], &launch,
-                            grid));
+    KRY_TRY(kry_cuda_launch(work->context, plan->kernels.read_once[operation][chosen->kind],
+                            &launch, grid));
     plan->primed = true;
     return operation == KRYLITH_FORWARD ? kry_cuda_step(work, work->pass[1], &launch.parts)
                                         : KRYLITH_OK;
 }
 
-static krylith_status many_columns_pass(kry_work *work)
+static krylith_status many_rhs_pass(kry_work *work)
 {
     kry_plan *plan = kry_plan_of(work);
     if (!plan->primed)
         KRY_TRY(interleave(work, work->pass[0]));
     plan->primed = true;
-    KRY_TRY(many_columns_step(work, work->pass[0], work->pass[1]));
-    return many_columns_step(work, work->pass[1], work->pass[0]);
+    KRY_TRY(many_rhs_step(work, work->pass[0], work->pass[1]));
+    return many_rhs_step(work, work->pass[1], work->pass[0]);
 }
 
 static krylith_status run_pass(kry_work *work)
 {
-    /* A cooperative grid has room for one column. */
-    const kry_one_pass *once = &kry_plan_of(work)->one_pass;
+    /* A cooperative grid has room for one right-hand side. */
+    const kry_read_once *once = &kry_plan_of(work)->read_once;
     if (!by_vendor(work) && once->shape.blocks > 0 &&
-        (!once->grid.cooperative || work->frame.columns == 1))
-        return one_pass(work);
-    if (!by_vendor(work) && kry_uses_many_columns(work, work->frame.columns))
-        return many_columns_pass(work);
+        (!once->grid.cooperative || work->frame.rhs_count == 1))
+        return read_once(work);
+    if (!by_vendor(work) && kry_uses_many_rhs(work, work->frame.rhs_count))
+        return many_rhs_pass(work);
     KRY_TRY(kry_cuda_step(work, work->pass[0], NULL));
     return kry_cuda_step(work, work->pass[1], NULL);
 }

@@ -50,7 +50,7 @@ KRY_KERNEL(dense_symmetric_product, KRY_BLOCK, 2, kry_launch)
     const int64_t ld = matrix.by_rows ? matrix.row_stride : matrix.column_stride;
     const scalar *corner =
         static_cast<const scalar *>(matrix.values) + tile.first_line * ld + tile.first_place;
-    const scalar *x = terms<true>(&a.frame, block.weights(), a.step, block.column).x;
+    const scalar *x = terms<true>(&a.frame, block.weights(), a.step, block.rhs).x;
 
     scalar x_of_place[ENTRIES];
     scalar mirrored[ENTRIES] = {};
@@ -105,11 +105,11 @@ KRY_KERNEL(dense_symmetric_product, KRY_BLOCK, 2, kry_launch)
         if (on_diagonal)
             sum = sum + widen(line_sums[own]) +
                   real_part(widen(corner[own * ld + own])) * widen(x_of_line[own]);
-        part_taker(a.parts, block.column, tile.first_line / TILE)
+        part_taker(a.parts, block.rhs, tile.first_line / TILE)
             .take(tile.first_place + own, sum, {});
     }
     if (own < lines && !on_diagonal)
-        part_taker(a.parts, block.column, tile.first_place / TILE)
+        part_taker(a.parts, block.rhs, tile.first_place / TILE)
             .take(tile.first_line + own, line_sums[own], {});
 }
 

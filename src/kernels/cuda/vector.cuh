@@ -6,10 +6,10 @@
 namespace krylith::KRY_NAMESPACE
 {
 
-// This member's share of one row of the parts.
-KRY_INLINE wide add_parts(const kry_given &parts, int64_t column, int64_t row, const crew &crew)
+// This member's sum of one row of the parts.
+KRY_INLINE wide add_parts(const kry_given &parts, int64_t rhs, int64_t row, const crew &crew)
 {
-    const int64_t at = column * parts.column_stride + row * parts.row_stride;
+    const int64_t at = rhs * parts.rhs_stride + row * parts.row_stride;
     if (!parts.wide)
         return parts.parts > 0 ? widen(static_cast<const scalar *>(parts.data)[at]) : wide{};
     constexpr int BATCH = 8;
@@ -36,7 +36,7 @@ KRY_INLINE void vector_step(const kry_launch &a)
     stepwise block(a, shared);
     if (!block.begin())
         return;
-    step_taker<STEP> taker(&a.frame, block.weights(), a.step, block.column);
+    step_taker<STEP> taker(&a.frame, block.weights(), a.step, block.rhs);
     const bool has_product = kry_describe(taker.step).term != KRY_TERM_NONE;
     const crew crew(has_product ? a.lanes : 1, false);
     const int64_t rows = a.frame.length[kry_describe(taker.step).operation];
@@ -45,9 +45,10 @@ KRY_INLINE void vector_step(const kry_launch &a)
 
     int64_t first =
         int64_t(a.backwards && !block.collects() ? a.blocks - 1 - block.number : block.number) *
-            a.share * batch * stride +
+            a.batches_per_thread * batch * stride +
         warp_number() * crew.count();
-    for (int round = 0; round < a.share && first < rows; round++, first += batch * stride) {
+    for (int round = 0; round < a.batches_per_thread && first < rows;
+         round++, first += batch * stride) {
         operands in[BATCH];
         wide t[BATCH] = {};
 #pragma unroll
@@ -56,7 +57,7 @@ KRY_INLINE void vector_step(const kry_launch &a)
             if (row < rows && crew.member == 0)
                 taker.load(row, in[k]);
             if (row < rows && has_product)
-                t[k] = add_parts(a.parts, block.column, row, crew);
+                t[k] = add_parts(a.parts, block.rhs, row, crew);
         }
 #pragma unroll
         for (int k = 0; k < BATCH && k < batch; k++) {

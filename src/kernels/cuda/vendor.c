@@ -238,12 +238,12 @@ static krylith_status sparse_product(kry_work *work, krylith_operation operation
     const struct sparse_view *view = &kry_plan_of(work)->vendor->view[work->layout[operation]];
     const int64_t size = KRY_SIZE_OF(work->type);
     VENDOR(context, vendor->cusparseSetStream(vendor->sparse, context->gpu->stream));
-    for (int64_t c = 0; c < work->frame.columns; c++) {
+    for (int64_t c = 0; c < work->frame.rhs_count; c++) {
         context->launches++;
-        VENDOR(context, vendor->cusparseDnVecSetValues(view->x, (char *)x->data +
-                                                                    c * x->column_stride * size));
-        VENDOR(context, vendor->cusparseDnVecSetValues(view->y, (char *)y->data +
-                                                                    c * y->column_stride * size));
+        VENDOR(context,
+               vendor->cusparseDnVecSetValues(view->x, (char *)x->data + c * x->rhs_stride * size));
+        VENDOR(context,
+               vendor->cusparseDnVecSetValues(view->y, (char *)y->data + c * y->rhs_stride * size));
         VENDOR(context,
                vendor->cusparseSpMV(vendor->sparse, CUSPARSE_OPERATION_NON_TRANSPOSE,
                                     constant(work->type, true), view->matrix, view->x,
@@ -264,7 +264,7 @@ static krylith_status dense_product(kry_work *work, krylith_operation operation,
     const bool conjugate = a.conjugate && KRY_IS_COMPLEX(type);
     const cublasOperation_t of_s = !a.by_rows ? CUBLAS_OP_N : conjugate ? CUBLAS_OP_C : CUBLAS_OP_T;
     const int ld = (int)(a.by_rows ? a.row_stride : a.column_stride);
-    const int k = work->frame.columns;
+    const int k = work->frame.rhs_count;
     const void *one = constant(type, true);
     const void *zero = constant(type, false);
     context->launches++;
@@ -273,14 +273,14 @@ static krylith_status dense_product(kry_work *work, krylith_operation operation,
     if (conjugate && !a.by_rows) {
         /* There is no conj(S) X, but its transpose is X^T S^H. */
         y->row_stride = k;
-        y->column_stride = 1;
+        y->rhs_stride = 1;
         VENDOR(context, vendor->gemm[type](vendor->dense, CUBLAS_OP_T, CUBLAS_OP_C, k, a.rows,
-                                           a.columns, one, x->data, (int)x->column_stride, a.values,
+                                           a.columns, one, x->data, (int)x->rhs_stride, a.values,
                                            ld, zero, y->data, k));
     } else if (k > 1) {
         VENDOR(context, vendor->gemm[type](vendor->dense, of_s, CUBLAS_OP_N, a.rows, k, a.columns,
-                                           one, a.values, ld, x->data, (int)x->column_stride, zero,
-                                           y->data, (int)y->column_stride));
+                                           one, a.values, ld, x->data, (int)x->rhs_stride, zero,
+                                           y->data, (int)y->rhs_stride));
     } else {
         VENDOR(context, vendor->gemv[type](vendor->dense, of_s, a.by_rows ? a.columns : a.rows,
                                            a.by_rows ? a.rows : a.columns, one, a.values, ld,

@@ -1,8 +1,9 @@
-// Steps on many columns, for sparse matrices whose entries outweigh their vectors.
+// Steps on many right-hand sides, for sparse matrices whose entries outweigh their vectors.
 //
-// A block has some rows of one group of columns, which pass through shared memory. It forms their
-// product, a few lanes take them for each column, and the block then interleaves the x that
-// they give the next product. One more block for each column collects its sums.
+// A block has some rows of one group of right-hand sides, which pass through shared memory. It
+// forms their product, a few lanes take them for each right-hand side, and the block then
+// interleaves the x that they give the next product. One more block for each right-hand side
+// collects its sums.
 #pragma once
 
 #include "kernels/cuda/interleaved.cuh"
@@ -10,7 +11,7 @@
 namespace krylith::KRY_NAMESPACE
 {
 
-constexpr int TAKERS = KRY_BLOCK / GROUP; // lanes that take one column
+constexpr int TAKERS = KRY_BLOCK / GROUP; // lanes that take one right-hand side
 
 struct group_memory {
     factors lines[KRY_BLOCK][READERS + 1]; // one to a thread, padded to spread over the banks
@@ -25,7 +26,7 @@ struct group_block {
     group_memory &shared;
     kry_step step;
     int number, group;
-    unsigned running; // a bit for each column of the group
+    unsigned running; // a bit for each right-hand side of the group
     int first_row, rows;
 
     KRY_MEMBER group_block(const kry_launch &a, group_memory &shared)
@@ -33,7 +34,7 @@ struct group_block {
           number(blockIdx.x % a.blocks), group(blockIdx.x / a.blocks)
     {
         const int own = group * GROUP + lane_number();
-        running = __ballot_sync(ALL_LANES, lane_number() < GROUP && own < a.frame.columns &&
+        running = __ballot_sync(ALL_LANES, lane_number() < GROUP && own < a.frame.rhs_count &&
                                                a.frame.states[own].halt == KRY_RUNNING);
     }
 
@@ -63,18 +64,19 @@ struct group_block {
         const bool last = slice.panel == a.sparse.last_panel;
         for (unsigned left = running; left != 0; left &= left - 1) {
             const int c = __ffs(left) - 1;
-            const int column = group * GROUP + c;
-            const piece_slots pieces(a.pieces, a.sparse.piece_count, column);
+            const int rhs = group * GROUP + c;
+            const piece_slots pieces(a.pieces, a.sparse.piece_count, rhs);
             line[c] = add_lanes(slice, heads, pieces, line[c]);
             if (ends_row(slice, heads) && !last)
-                panel_slots(a, step, column).post(slice.panel, row, widen(line[c]));
+                panel_slots(a, step, rhs).post(slice.panel, row, widen(line[c]));
         }
         if (ends_row(slice, heads) && last)
             shared.owner[row - first_row] = threadIdx.x;
         return ends_row(slice, heads) && last;
     }
 
-    // A barrier too, so that every warp has seen which columns run before any of them can end.
+    // A barrier too, so that every warp has seen which right-hand sides run before any of them can
+    // end.
     KRY_MEMBER void find_rows()
     {
         if constexpr (PRODUCT) {
@@ -93,7 +95,7 @@ struct group_block {
     KRY_MEMBER void take_rows(step_taker<STEP> &taker, int c, int member, bool has_next) const
     {
         constexpr int BATCH = 2 * KRY_VECTOR_BATCH(KRY_TYPE);
-        const panel_slots panels(a, step, taker.column);
+        const panel_slots panels(a, step, taker.rhs);
         const scalar *next =
             next_source(&a.frame, taker.weights, a.next) + taker.offset + first_row;
         for (int first = member; first < rows; first += BATCH * TAKERS) {
@@ -122,17 +124,17 @@ struct group_block {
         const bool has_next = kry_describe(a.next).term != KRY_TERM_NONE;
         const int c = threadIdx.x / TAKERS;
         const int member = threadIdx.x % TAKERS;
-        const int column = group * GROUP + c;
+        const int rhs = group * GROUP + c;
         if (running == 0)
             return;
         if (running >> c & 1)
-            copy_units<uint64_t>(shared.weights + c, &a.frame.states[column].weights,
+            copy_units<uint64_t>(shared.weights + c, &a.frame.states[rhs].weights,
                                  sizeof(kry_weights), member, TAKERS);
         find_rows();
-        step_taker<STEP> taker(&a.frame, shared.weights + c, step, column);
+        step_taker<STEP> taker(&a.frame, shared.weights + c, step, rhs);
         if (running >> c & 1) {
             take_rows(taker, c, member, has_next);
-            taker.share_tail(number, a.blocks, member, TAKERS);
+            taker.take_part_of_tail(number, a.blocks, member, TAKERS);
         }
 #pragma unroll
         for (int k = 0; k < KRY_MAX_SUMS; k++) {
@@ -140,7 +142,7 @@ struct group_block {
                 break;
             const double sum = warp_sum(taker.sums[k], 1, TAKERS);
             if (member == 0 && running >> c & 1)
-                post(sum_slots(a, column, k) + number, sum);
+                post(sum_slots(a, rhs, k) + number, sum);
         }
         if (!has_next)
             return;
@@ -153,20 +155,20 @@ struct group_block {
 };
 
 template <kry_step STEP>
-KRY_INLINE void many_columns_step(const kry_launch &a)
+KRY_INLINE void many_rhs_step(const kry_launch &a)
 {
     __shared__ group_memory rows;
     __shared__ stepwise::memory shared;
-    const int64_t column = blockIdx.x - int64_t(a.blocks) * group_count(a);
-    if (column < 0) {
+    const int64_t rhs = blockIdx.x - int64_t(a.blocks) * group_count(a);
+    if (rhs < 0) {
         follow_previous_kernel();
         group_block<STEP>(a, rows).run();
         return;
     }
-    stepwise collector(a, shared, a.blocks, int(column));
+    stepwise collector(a, shared, a.blocks, int(rhs));
     if (!collector.begin())
         return;
-    step_taker<STEP> taker(&a.frame, collector.weights(), a.step, column);
+    step_taker<STEP> taker(&a.frame, collector.weights(), a.step, rhs);
     collector.end(taker);
 }
 

@@ -1,6 +1,6 @@
 // A step of the bidiagonalisation, and the next step's product too, in one pass over a dense
 // matrix. The threads that hold row i learn its new entry, and add that multiple of the row to
-// their share of the adjoint product. A thread holds ENTRIES of a row; a row takes a crew of lanes,
+// their part of the adjoint product. A thread holds ENTRIES of a row; a row takes a crew of lanes,
 // a gang of warps, or a team of blocks; and each block or team leaves one part.
 #pragma once
 
@@ -13,19 +13,19 @@ namespace krylith::KRY_NAMESPACE
 // A gang holds one contiguous row, or as many rows as share a cache line.
 constexpr int GANG_ROWS = KRY_LINE_BYTES / sizeof(scalar);
 
-struct one_pass_memory {
+struct read_once_memory {
     stepwise::memory step;
-    scalar warp_dots[KRY_ONE_PASS_BLOCK / KRY_WARP * GANG_ROWS];
+    scalar warp_dots[KRY_READ_ONCE_BLOCK / KRY_WARP * GANG_ROWS];
     scalar block_dots[KRY_MAX_CLUSTER * GANG_ROWS];
     scalar new_entries[KRY_BLOCK_WARPS / 2 * GANG_ROWS];
     inbox box;
 };
 
-static_assert(sizeof(one_pass_memory) <= KRY_ONE_PASS_HEADER);
+static_assert(sizeof(read_once_memory) <= KRY_READ_ONCE_HEADER);
 
 // A thread's place among those that share a row.
 template <int KIND>
-struct row_sharers {
+struct row_holders {
     static constexpr bool ALONE = KIND == KRY_SHORT_ROWS || KIND == KRY_MEDIUM_ROWS;
     static constexpr bool GRID = KIND == KRY_LONGEST_ROWS;
     static constexpr bool CLUSTER = !ALONE && !GRID;
@@ -33,17 +33,17 @@ struct row_sharers {
     static constexpr bool ACROSS = KIND == KRY_LONG_ROWS_ACROSS;
     static constexpr int TEAM_CREW = ACROSS ? KRY_WARP / GANG_ROWS : KRY_WARP;
 
-    one_pass_memory &shared;
+    read_once_memory &shared;
     krylith::crew crew;
     int team, rank;
     int threads, lanes, gang_warps, gang, member;
     wide_slots<int64_t> slots; // for each row: the blocks' dot products, then their new entries
     int rounds = 0;
 
-    KRY_MEMBER row_sharers(const kry_launch &a, one_pass_memory &shared)
+    KRY_MEMBER row_holders(const kry_launch &a, read_once_memory &shared)
         : shared(shared), crew(ALONE ? a.crew : TEAM_CREW, ALONE ? a.dense.by_rows : !ACROSS),
           team(ALONE ? 1 : a.team), rank(blockIdx.x % team),
-          threads(ALONE ? blockDim.x : KRY_ONE_PASS_BLOCK),
+          threads(ALONE ? blockDim.x : KRY_READ_ONCE_BLOCK),
           lanes(ALONE ? a.lanes : threads / KRY_WARP * TEAM_CREW),
           gang_warps(KIND == KRY_SHORT_ROWS ? 1 : lanes / crew.size),
           gang(ALONE ? warp_number() / gang_warps : 0),
@@ -136,13 +136,14 @@ struct row_sharers {
     }
 };
 
-// Adds up the threads' shares in `line`, in a fixed order.
+// Adds up the threads' sums in `line`, in a fixed order.
 template <int ENTRIES, int KIND>
-KRY_INLINE void add_shares(const row_sharers<KIND> &place, scalar (&share)[ENTRIES], scalar *line)
+KRY_INLINE void add_own_sums(const row_holders<KIND> &place, scalar (&own_sum)[ENTRIES],
+                             scalar *line)
 {
 #pragma unroll
     for (int k = 0; k < ENTRIES; k++)
-        share[k] = place.crew.sum_across(share[k]);
+        own_sum[k] = place.crew.sum_across(own_sum[k]);
     for (int turn = 0; turn < place.threads / KRY_WARP / place.gang_warps; turn++) {
         __syncthreads();
         if (turn != place.gang || place.crew.number != 0)
@@ -150,27 +151,27 @@ KRY_INLINE void add_shares(const row_sharers<KIND> &place, scalar (&share)[ENTRI
 #pragma unroll
         for (int k = 0; k < ENTRIES; k++) {
             scalar &sum = line[k * place.lanes + place.member];
-            sum = turn == 0 ? share[k] : sum + share[k];
+            sum = turn == 0 ? own_sum[k] : sum + own_sum[k];
         }
     }
     __syncthreads();
 }
 
 template <kry_step STEP, int KIND>
-KRY_INLINE void dense_one_pass(const kry_launch &a)
+KRY_INLINE void dense_read_once(const kry_launch &a)
 {
-    constexpr int ENTRIES = KRY_ONE_PASS_BYTES / sizeof(scalar) / (KIND == KRY_SHORT_ROWS ? 2 : 1);
-    constexpr bool TEAM = !row_sharers<KIND>::ALONE;
-    constexpr bool CLUSTER = row_sharers<KIND>::CLUSTER;
-    one_pass_memory &shared = *reinterpret_cast<one_pass_memory *>(dynamic_shared());
+    constexpr int ENTRIES = KRY_READ_ONCE_BYTES / sizeof(scalar) / (KIND == KRY_SHORT_ROWS ? 2 : 1);
+    constexpr bool TEAM = !row_holders<KIND>::ALONE;
+    constexpr bool CLUSTER = row_holders<KIND>::CLUSTER;
+    read_once_memory &shared = *reinterpret_cast<read_once_memory *>(dynamic_shared());
     scalar *line = reinterpret_cast<scalar *>(dynamic_shared() +
-                                              KRY_ONE_PASS_HEADER); // x, and at the end the part
-    row_sharers<KIND> place(a, shared);
+                                              KRY_READ_ONCE_HEADER); // x, and at the end the part
+    row_holders<KIND> place(a, shared);
     stepwise block(a, shared.step, CLUSTER ? place.team : 1);
     const bool counts = !CLUSTER || place.rank == 0; // a cluster is one block to the step
     if ((block.collects() && !counts) || !block.begin())
         return;
-    step_taker<STEP> taker(&a.frame, block.weights(), STEP, block.column);
+    step_taker<STEP> taker(&a.frame, block.weights(), STEP, block.rhs);
     if (block.collects())
         return block.end(taker);
 
@@ -181,7 +182,7 @@ KRY_INLINE void dense_one_pass(const kry_launch &a)
         TEAM ? KRY_CEIL_DIV(matrix.columns, place.team * KRY_WARP) * KRY_WARP : matrix.columns;
     const int first_column = place.rank * span;
     const int columns = KRY_MIN(span, matrix.columns - first_column);
-    const scalar *x = terms<true>(&a.frame, block.weights(), STEP, block.column).x + first_column;
+    const scalar *x = terms<true>(&a.frame, block.weights(), STEP, block.rhs).x + first_column;
     for (int j = threadIdx.x; j < ENTRIES * place.lanes; j += blockDim.x)
         line[j] = j < columns ? x[j] : scalar{};
     if (CLUSTER) {
@@ -199,7 +200,7 @@ KRY_INLINE void dense_one_pass(const kry_launch &a)
     const scalar *own = static_cast<const scalar *>(matrix.values) +
                         (first_column + place.member) * matrix.column_stride;
     const bool fetches_ahead = TEAM || (place.gang_warps > 1 && !matrix.by_rows);
-    scalar share[ENTRIES] = {};
+    scalar own_sum[ENTRIES] = {};
 
     for (int64_t first = int64_t(part) * rows_at_once; first < matrix.rows; first += rows_a_round) {
         const int64_t row = first + place.own_row();
@@ -237,12 +238,12 @@ KRY_INLINE void dense_one_pass(const kry_launch &a)
         fresh = place.spread(row, fresh);
 #pragma unroll
         for (int k = 0; k < ENTRIES; k++)
-            share[k] = share[k] + conjugate_if(!matrix.conjugate, entry[k]) * fresh;
+            own_sum[k] = own_sum[k] + conjugate_if(!matrix.conjugate, entry[k]) * fresh;
     }
 
-    add_shares(place, share, line);
+    add_own_sums(place, own_sum, line);
     for (int j = threadIdx.x; j < columns; j += blockDim.x)
-        part_taker(a.parts, block.column, part).take(first_column + j, line[j], {});
+        part_taker(a.parts, block.rhs, part).take(first_column + j, line[j], {});
     if (counts)
         block.end(taker);
 }
