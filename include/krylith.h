@@ -284,7 +284,7 @@ typedef struct krylith_options {
     double btol;
     double rtol;
     double conlim;             /* least squares; 0 for no limit */
-    int64_t max_iterations;    /* KRYLITH_UNSET for max(100, 20 min(rows, columns)) */
+    int64_t max_iterations;    /* KRYLITH_UNSET for krylith_default_max_iterations */
     int64_t fixed_iterations;  /* run exactly this many; KRYLITH_UNSET to obey the tests */
     const krylith_vectors *x0; /* NULL for zero; may be the same array as x */
 
@@ -350,6 +350,9 @@ typedef struct krylith_solver_options {
      * damp_toward_x0 and progress_x are then allocated by the first solve that uses them. */
     int32_t lean;
 } krylith_solver_options;
+
+/* The limit that max_iterations = KRYLITH_UNSET stands for: max(100, 20 min(rows, columns)). */
+KRYLITH_API int64_t krylith_default_max_iterations(int64_t rows, int64_t columns);
 
 /* Writes the defaults of a method and type into the first `size` bytes of *options. */
 KRYLITH_API krylith_status krylith_options_init(krylith_options *options, size_t size,

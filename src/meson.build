@@ -10,13 +10,18 @@ library_objects = []
 scalar_types = {'float': 1, 'double': 2, 'complex_float': 3, 'complex_double': 4}
 
 library_sources = files(
+  'api/apply.c', 'api/context.c', 'api/matrix.c', 'api/names.c', 'api/options.c', 'api/solver.c',
+  'solvers/cycle.c', 'solvers/least_squares.c', 'solvers/load.c', 'solvers/methods.c',
+  'solvers/min_length.c', 'solvers/minres.c', 'solvers/minres_cycles.c', 'solvers/results.c',
+  'solvers/run.c',
+  'preconditioners/callback.c', 'preconditioners/diagonal.c', 'preconditioners/jacobi.c',
+  'preconditioners/kinds.c', 'preconditioners/preconditioner.c',
   'kernels/cpu/backend.c', 'kernels/cpu/setup.c',
+  'workspace/callbacks.c', 'workspace/operators.c', 'workspace/product.c', 'workspace/reduction.c',
+  'workspace/step.c', 'workspace/transfer.c', 'workspace/work.c',
   'matrix/assemble.c', 'matrix/check.c', 'matrix/matrix.c', 'matrix/sparse.c', 'matrix/symmetry.c',
-  'runtime/arena.c', 'runtime/context.c', 'runtime/memory.c', 'runtime/names.c',
-  'runtime/structs.c', 'runtime/tuning.c',
-  'solvers/apply.c', 'solvers/cycle.c', 'solvers/least_squares.c', 'solvers/load.c',
-  'solvers/min_length.c', 'solvers/minres.c', 'solvers/options.c', 'solvers/results.c',
-  'solvers/solver.c', 'solvers/transfer.c', 'solvers/work.c',
+  'runtime/arena.c', 'runtime/context.c', 'runtime/memory.c', 'runtime/structs.c',
+  'runtime/tuning.c',
 )
 
 fs = import('fs')
@@ -27,7 +32,7 @@ cudart_dep = dependency('', required: false)
 if have_cuda
   subdir('kernels/cuda')
 else
-  library_sources += files('runtime/no_cuda.c')
+  library_sources += files('kernels/no_cuda.c')
 endif
 
 foreach name, number : scalar_types

@@ -3,7 +3,7 @@
 import ctypes
 import os
 from collections.abc import Mapping
-from ctypes import POINTER, c_char_p, c_double, c_int, c_size_t, c_void_p
+from ctypes import POINTER, c_char_p, c_double, c_int, c_int64, c_size_t, c_void_p
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,7 @@ _RETURNING_TEXT: dict[str, list[Any]] = {
     "stop_name": [c_int],
     "context_error": [_HANDLE],
 }
+_RETURNING_COUNT: dict[str, list[Any]] = {"default_max_iterations": [c_int64, c_int64]}
 _RETURNING_INT: dict[str, list[Any]] = {
     "has_cuda": [],
     "context_create": [POINTER(_abi.ContextOptions), POINTER(_HANDLE), POINTER(_abi.Error)],
@@ -54,7 +55,8 @@ def _load() -> ctypes.CDLL:
             f"cannot load Krylith's library: {error}. In a checkout, build it first, "
             "and set KRYLITH_BUILD if the build folder is not build/"
         ) from error
-    for result, functions in ((c_char_p, _RETURNING_TEXT), (c_int, _RETURNING_INT)):
+    returning = (c_char_p, _RETURNING_TEXT), (c_int64, _RETURNING_COUNT), (c_int, _RETURNING_INT)
+    for result, functions in returning:
         for name, arguments in functions.items():
             function = getattr(loaded, f"krylith_{name}")
             function.restype, function.argtypes = result, arguments

@@ -11,7 +11,7 @@ import numpy as np
 from . import _abi, _arrays, _inputs, _operators, _result
 from ._call import Call, callback
 from ._kinds import NUMPY, Array, DType, Kind, kind_of
-from ._library import choose
+from ._library import choose, lib
 
 _LONGEST_HISTORY = 100_000
 
@@ -163,7 +163,7 @@ class Translation:
         if limit == _abi.UNSET:
             limit = self.raw.max_iterations
         if limit == _abi.UNSET:
-            limit = max(100, 20 * min(self.shape))
+            limit = lib.krylith_default_max_iterations(*self.shape)
         longest = _LONGEST_HISTORY if isinstance(value, bool | np.bool_) else _count(name, value)
         self.history = np.empty((self.columns, min(limit, longest) + 1), _abi.RECORD)
         self.raw.history = self.history.ctypes.data

@@ -36,7 +36,7 @@ static int64_t history_capacity(const krylith_options *options, const cli_proble
     if (iterations == KRYLITH_UNSET)
         iterations = options->max_iterations;
     if (iterations == KRYLITH_UNSET)
-        iterations = 100 + 20 * least(problem->rows, problem->unknowns);
+        iterations = krylith_default_max_iterations(problem->rows, problem->unknowns);
     return 1 + least(iterations, MOST_RECORDS / problem->columns);
 }
 

@@ -2,7 +2,7 @@
 #ifndef KRY_ASSEMBLE_H
 #define KRY_ASSEMBLE_H
 
-#include "matrix/matrix.h"
+#include "matrix/handle.h"
 
 /* Entries in the back end's memory. The coordinates are checked, and assembling consumes the
  * buffers. Each of the two is given by indices, or by offsets if the entries are grouped by it. */

@@ -1,5 +1,5 @@
 /* Checks a matrix's description, short of reading its arrays. */
-#include "matrix/matrix.h"
+#include "matrix/parts.h"
 
 static krylith_status check_sparse(krylith_context *context, const krylith_matrix_desc *desc)
 {

@@ -1,22 +1,5 @@
-#include "matrix/assemble.h"
-
-kry_dense kry_matrix_dense(const krylith_matrix *matrix, krylith_operation operation)
-{
-    const krylith_matrix_desc *desc = &matrix->desc;
-    const bool adjoint = operation == KRYLITH_ADJOINT && desc->triangle == KRYLITH_FULL;
-    const bool by_rows = (desc->order == KRYLITH_ROW_MAJOR) != adjoint;
-    const int32_t rows = (int32_t)(adjoint ? desc->columns : desc->rows);
-    const int32_t columns = (int32_t)(adjoint ? desc->rows : desc->columns);
-    const int64_t ld = matrix->staging.data ? (by_rows ? columns : rows) : desc->ld;
-    return (kry_dense){.values = desc->values,
-                       .row_stride = by_rows ? ld : 1,
-                       .column_stride = by_rows ? 1 : ld,
-                       .rows = rows,
-                       .columns = columns,
-                       .by_rows = by_rows,
-                       .conjugate = adjoint,
-                       .triangle = desc->triangle};
-}
+#include "matrix/matrix.h"
+#include "matrix/parts.h"
 
 /* Borrows the values, or copies them packed. */
 static krylith_status take_dense(krylith_matrix *matrix, const void *values, krylith_memory memory)
@@ -83,12 +66,6 @@ static void drop_rows(krylith_matrix *matrix, krylith_operation operation)
 krylith_status kry_matrix_require(krylith_matrix *matrix, unsigned needs)
 {
     const krylith_matrix_desc *desc = &matrix->desc;
-    if (kry_is_operator(matrix)) {
-        KRY_REQUIRE(matrix->context, !(needs & KRY_NEED_ADJOINT) || desc->apply_adjoint,
-                    "this needs the operator's adjoint, but apply_adjoint is NULL");
-        return KRYLITH_OK;
-    }
-
     krylith_status status = KRYLITH_OK;
     const bool judged = (needs & KRY_NEED_SYMMETRY) && desc->triangle == KRYLITH_FULL;
     if (judged && matrix->symmetry == KRY_SYMMETRY_UNKNOWN)
@@ -124,67 +101,70 @@ void kry_matrix_drop(void *handle)
     kry_release_host(context, &matrix->self);
 }
 
-static krylith_status create(krylith_context *context, const krylith_matrix_desc *desc,
-                             krylith_matrix **made)
+static krylith_status allocate(krylith_context *context, const krylith_matrix_desc *desc,
+                               krylith_matrix **matrix)
 {
-    const double start = kry_seconds();
-    krylith_matrix_desc full = {0};
     kry_buffer self;
-    KRY_REQUIRE(context, desc && made, "%s is NULL", desc ? "matrix" : "the matrix's description");
-    KRY_TRY(kry_read_struct(&context->error, "desc", &full, sizeof full, desc,
-                            offsetof(krylith_matrix_desc, entries)));
-    KRY_TRY(kry_check_desc(context, &full));
-    KRY_TRY(kry_allocate_host(context, &self, 1, sizeof **made));
-
-    krylith_matrix *matrix = self.data;
-    *matrix = (krylith_matrix){.self = self, .context = context, .desc = full, .references = 1};
-    krylith_status status = KRYLITH_OK;
-    if (full.format == KRYLITH_DENSE)
-        status = take_dense(matrix, full.values, full.memory);
-    else if (kry_is_sparse(matrix))
-        status = kry_sparse_create(matrix);
-    if (status != KRYLITH_OK) {
-        kry_matrix_drop(matrix);
-        return status;
-    }
-    matrix->setup_seconds = kry_seconds() - start;
-    context->keeps_idle = true; /* for the layouts that a solver will ask for */
-    context->references++;
-    *made = matrix;
+    KRY_TRY(kry_allocate_host(context, &self, 1, sizeof **matrix));
+    *matrix = self.data;
+    **matrix = (krylith_matrix){.self = self, .context = context, .desc = *desc, .references = 1};
     return KRYLITH_OK;
 }
 
-krylith_status krylith_matrix_create(krylith_context *context, const krylith_matrix_desc *desc,
-                                     krylith_matrix **matrix)
+static krylith_status hand_over(krylith_matrix *matrix, krylith_status status,
+                                krylith_matrix **made)
 {
-    if (matrix)
-        *matrix = NULL;
-    if (!context)
-        return KRYLITH_ERROR_ARGUMENT;
-    KRY_TRY(kry_enter(context, "krylith set-up"));
-    return kry_leave(context, create(context, desc, matrix));
+    if (status == KRYLITH_OK)
+        *made = matrix;
+    else
+        kry_matrix_drop(matrix);
+    return status;
 }
 
-krylith_status krylith_matrix_destroy(krylith_matrix *matrix)
+krylith_status kry_matrix_create(krylith_context *context, const krylith_matrix_desc *desc,
+                                 krylith_matrix **made)
 {
-    return matrix ? kry_destroy(matrix->context, kry_matrix_drop, matrix) : KRYLITH_OK;
+    krylith_matrix_desc checked = *desc;
+    krylith_matrix *matrix;
+    KRY_TRY(kry_check_desc(context, &checked));
+    KRY_TRY(allocate(context, &checked, &matrix));
+    krylith_status status = KRYLITH_OK;
+    if (kry_is_dense(matrix))
+        status = take_dense(matrix, desc->values, desc->memory);
+    else if (kry_is_sparse(matrix))
+        status = kry_sparse_create(matrix);
+    return hand_over(matrix, status, made);
 }
 
-static krylith_status update(krylith_matrix *matrix, const void *values, krylith_memory memory)
+krylith_status kry_matrix_from_csr(krylith_context *context, krylith_type type, kry_csr *csr,
+                                   krylith_matrix **made)
+{
+    const krylith_matrix_desc desc = {.format = KRYLITH_CSR,
+                                      .type = type,
+                                      .rows = csr->rows,
+                                      .columns = csr->columns,
+                                      .entries = csr->entries.count};
+    krylith_matrix *matrix;
+    const krylith_status status = allocate(context, &desc, &matrix);
+    if (status != KRYLITH_OK) {
+        kry_release_csr(context, csr);
+        return status;
+    }
+    matrix->csr[KRYLITH_FORWARD] = *csr;
+    *csr = (kry_csr){0};
+    return hand_over(matrix, kry_sparse_measure(matrix), made);
+}
+
+krylith_status kry_matrix_update(krylith_matrix *matrix, const void *values, krylith_memory memory)
 {
     const krylith_matrix_desc *desc = &matrix->desc;
+    int64_t count;
     KRY_REQUIRE(matrix->context, desc->updatable, "the matrix was not created as updatable");
     KRY_TRY(kry_check_array(matrix->context, "values", values, memory, desc->entries,
                             KRY_SIZE_OF(KRY_REAL_TYPE(desc->type))));
-    return kry_is_sparse(matrix) ? kry_sparse_update(matrix, values, memory)
-                                 : take_dense(matrix, values, memory);
-}
-
-krylith_status krylith_matrix_update(krylith_matrix *matrix, const void *values,
-                                     krylith_memory memory)
-{
-    if (!matrix)
-        return KRYLITH_ERROR_ARGUMENT;
-    KRY_TRY(kry_enter(matrix->context, "krylith update"));
-    return kry_leave(matrix->context, update(matrix, values, memory));
+    matrix->version++;
+    if (kry_is_dense(matrix))
+        return take_dense(matrix, values, memory);
+    KRY_TRY(kry_sparse_update(matrix, memory, &values, &count));
+    return kry_judge_update(matrix, values, count);
 }

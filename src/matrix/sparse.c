@@ -1,5 +1,5 @@
 /* A sparse matrix's life: reading the caller's arrays, transposing, and updating. */
-#include "matrix/assemble.h"
+#include "matrix/parts.h"
 
 typedef struct intake {
     kry_entries entries;
@@ -86,8 +86,9 @@ static krylith_status read_indices(const krylith_matrix *matrix, bool of_rows, i
                     index == args.limit ? " (indices begin at 0)" : "");
 }
 
-static krylith_status measure(krylith_matrix *matrix, const kry_values *stored)
+krylith_status kry_sparse_measure(krylith_matrix *matrix)
 {
+    const kry_values *stored = &matrix->csr[KRYLITH_FORWARD].entries;
     const kry_largest_entry_args args = {.block = {stored->values.data, 1, 0, matrix->desc.type}};
     uint64_t bits;
     KRY_TRY(kry_search(matrix->context, KRY_MAP_largest_entry, &args, stored->count, 1, &bits));
@@ -125,7 +126,7 @@ static krylith_status take_in(krylith_matrix *matrix, intake *in)
         kry_release(context, &matrix->merge.runs);
         kry_release_values(context, &matrix->merge.entries);
     }
-    return measure(matrix, &matrix->csr[KRYLITH_FORWARD].entries);
+    return kry_sparse_measure(matrix);
 }
 
 krylith_status kry_sparse_create(krylith_matrix *matrix)
@@ -204,25 +205,26 @@ krylith_status kry_sparse_rows(krylith_matrix *matrix, krylith_operation operati
     return status;
 }
 
-krylith_status kry_sparse_update(krylith_matrix *matrix, const void *values, krylith_memory memory)
+krylith_status kry_sparse_update(krylith_matrix *matrix, krylith_memory memory, const void **values,
+                                 int64_t *count)
 {
     krylith_context *context = matrix->context;
     const krylith_type type = matrix->desc.type;
     const kry_merge *merge = &matrix->merge;
-    int64_t count = matrix->desc.entries;
-    KRY_TRY(reach(context, &values, memory, count, KRY_SIZE_OF(type), &matrix->staging));
+    *count = matrix->desc.entries;
+    KRY_TRY(reach(context, values, memory, *count, KRY_SIZE_OF(type), &matrix->staging));
     if (merge->runs.data) {
-        const kry_fetch_values_args args = {merge->entries.values.data, values, merge->runs.data,
+        const kry_fetch_values_args args = {merge->entries.values.data, *values, merge->runs.data,
                                             kry_origins(&merge->entries), type};
-        values = args.to;
-        count = merge->entries.count;
-        KRY_TRY(kry_run_map(context, KRY_MAP_fetch_values, &args, count));
+        *values = args.to;
+        *count = merge->entries.count;
+        KRY_TRY(kry_run_map(context, KRY_MAP_fetch_values, &args, *count));
     }
 
     const kry_values *const layouts[] = {&matrix->csr[0].entries, &matrix->csr[1].entries,
                                          &matrix->sliced[0].entries, &matrix->sliced[1].entries};
     for (size_t k = 0; k < sizeof layouts / sizeof layouts[0]; k++) {
-        const kry_fetch_values_args args = {layouts[k]->values.data, values, NULL,
+        const kry_fetch_values_args args = {layouts[k]->values.data, *values, NULL,
                                             kry_origins(layouts[k]), type};
         uint64_t bits;
         if (!args.to)
@@ -230,5 +232,5 @@ krylith_status kry_sparse_update(krylith_matrix *matrix, const void *values, kry
         KRY_TRY(kry_search(context, KRY_MAP_fetch_values, &args, layouts[k]->count, 1, &bits));
         matrix->largest = kry_magnitude(bits);
     }
-    return kry_judge_update(matrix, values, count);
+    return KRYLITH_OK;
 }

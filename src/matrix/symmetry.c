@@ -1,5 +1,5 @@
 /* Whether a stored matrix is Hermitian, to within 16 epsilon of its largest entry. */
-#include "matrix/assemble.h"
+#include "matrix/parts.h"
 
 static double tolerance(const krylith_matrix *matrix)
 {

@@ -1,11 +1,9 @@
-/* What a back end supplies. Work is queued in order, and `wait` completes it. */
+/* What a back end supplies, short of solving (workspace/stepper.h). Work is queued in order, and
+ * `wait` completes it. */
 #ifndef KRY_BACKEND_H
 #define KRY_BACKEND_H
 
-#include "kernels/maps.h"
-#include "kernels/steps.h"
-
-typedef struct kry_work kry_work;
+#include "elementwise/maps.h"
 
 /* `lines` runs of `bytes` each, between the host and the back end or within either. */
 typedef struct kry_copy {
@@ -23,12 +21,6 @@ typedef struct kry_sort {
     int bits;
     bool swapped;
 } kry_sort;
-
-/* How the loop should be driven. */
-typedef struct kry_pace {
-    int64_t passes; /* to queue at a time */
-    bool ahead;     /* queue the next batch before learning how the last one ended */
-} kry_pace;
 
 typedef struct kry_backend {
     krylith_backend kind;
@@ -58,26 +50,6 @@ typedef struct kry_backend {
                            kry_sliced *sliced);
     krylith_status (*unpack)(krylith_context *context, const kry_sliced *sliced, int32_t *rows,
                              int32_t *columns);
-
-    /* ---- Solving ---- */
-    /* Fills work->plan and work->scratch. `unplan`, if any, frees what else even a part of it
-     * holds. */
-    krylith_status (*plan)(kry_work *work);
-    void (*unplan)(kry_work *work);
-    /* One step on the running right-hand sides. Without `given` it does the stored matrix's
-     * product. */
-    krylith_status (*step)(kry_work *work, kry_step step, const kry_given *given);
-    /* Passes of work->pass, where no callback takes part. */
-    krylith_status (*iterate)(kry_work *work, int64_t passes);
-    kry_pace (*pace)(const kry_work *work);
-    /* Notes how many right-hand sides run at this point of the queue, and later waits for that
-     * note. There are two slots. NULL where work is complete once queued. */
-    krylith_status (*post)(kry_work *work, int slot);
-    krylith_status (*collect)(kry_work *work, int slot, int32_t *running);
 } kry_backend;
-
-/* Each fills in the context's back end, device and name. */
-krylith_status kry_cpu_open(krylith_context *context);
-krylith_status kry_cuda_open(krylith_context *context, int device);
 
 #endif

@@ -7,6 +7,7 @@
 
 struct krylith_context {
     const kry_backend *backend;
+    const struct kry_stepper *stepper;
     struct kry_gpu *gpu;
     krylith_context_options options; /* `stream` follows krylith_context_set_stream */
     kry_tuning tuning;
@@ -38,13 +39,6 @@ struct krylith_context {
 /* `error` may be NULL. */
 __attribute__((format(printf, 2, 3))) void kry_explain(krylith_error *error, const char *format,
                                                        ...);
-
-/* Bracket a public call; `range` names it in a profiler. kry_leave completes the queued work if
- * the call failed, and returns `status`. */
-krylith_status kry_enter(krylith_context *context, const char *range);
-krylith_status kry_leave(krylith_context *context, krylith_status status);
-/* Runs `destroy` on a handle that holds a reference to the context, and drops that reference. */
-krylith_status kry_destroy(krylith_context *context, void (*destroy)(void *), void *handle);
 
 /* No version of any struct comes near this; a larger size is an unset field. */
 enum { KRY_LARGEST_STRUCT = 4096 };

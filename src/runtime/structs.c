@@ -13,8 +13,9 @@ krylith_status kry_read_struct(krylith_error *error, const char *name, void *ful
     }
     for (size_t k = full_size; k < size; k++) {
         if (((const unsigned char *)given)[k] != 0) {
-            kry_explain(error, "%s has size %zu and sets a field that Krylith %s does not have",
-                        name, size, krylith_version());
+            kry_explain(
+                error, "%s has size %zu and sets a field that Krylith %d.%d.%d does not have", name,
+                size, KRYLITH_VERSION_MAJOR, KRYLITH_VERSION_MINOR, KRYLITH_VERSION_PATCH);
             return KRYLITH_ERROR_ARGUMENT;
         }
     }

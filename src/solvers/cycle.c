@@ -1,5 +1,7 @@
-/* What the methods' drivers fraction: running a cycle of iterations, and judging how it ended. */
+/* What the methods' drivers fraction: running a cycle of iterations, and having its x judged. */
 #include "solvers/solve.h"
+#include "workspace/reduction.h"
+#include "workspace/stepper.h"
 
 #define PROGRESS_SECONDS 0.1
 #define FIRST_BATCH 16
@@ -8,17 +10,18 @@ bool kry_select(kry_solve *solve, kry_task task)
 {
     bool any = false;
     for (int64_t c = 0; c < solve->count; c++) {
-        const bool chosen = solve->columns[c].task == task;
+        const bool chosen = solve->rhs[c].task == task;
         solve->work->states[c].halt = chosen ? KRY_RUNNING : KRY_HALT_IDLE;
         any |= chosen;
     }
     return any;
 }
 
-static bool progress_due(const kry_solve *solve)
+static krylith_status ask_clock(const kry_solve *solve, int64_t *progress_due)
 {
-    return solve->options.progress && solve->options.progress_interval == 0 &&
-           kry_seconds() - solve->last_progress >= PROGRESS_SECONDS;
+    const bool timed = solve->options.progress && solve->options.progress_interval == 0;
+    *progress_due = timed && kry_seconds() - solve->last_progress >= PROGRESS_SECONDS;
+    return timed ? kry_agree(solve->work, progress_due) : KRYLITH_OK;
 }
 
 static int64_t passes_left(const kry_solve *solve)
@@ -32,13 +35,30 @@ static int64_t passes_left(const kry_solve *solve)
     return most;
 }
 
+/* A caller's callbacks get one pass at a time, so that few of them run after the stop. */
+static krylith_status choose_pace(const kry_solve *solve, kry_pace *pace)
+{
+    *pace = solve->context->stepper->pace(solve->work);
+    if (solve->a->calls_back || solve->preconditioner->m.calls_back)
+        pace->passes = 1;
+    return kry_agree(solve->work, &pace->passes);
+}
+
+static krylith_status queue_passes(kry_solve *solve, int64_t passes)
+{
+    if (kry_is_fused(solve->work))
+        return solve->context->stepper->iterate(solve->work, passes);
+    for (int64_t k = 0; k < passes; k++)
+        KRY_TRY(solve->method->pass(solve));
+    return KRYLITH_OK;
+}
+
 /* Queues batches of passes. Where the pace runs ahead, the host learns how one batch ended while
  * the next one runs, so that the queue never drains. */
-static krylith_status drive(kry_solve *solve, krylith_status (*pass)(kry_solve *))
+static krylith_status drive(kry_solve *solve, kry_pace pace)
 {
+    krylith_context *context = solve->context;
     kry_work *work = solve->work;
-    const kry_backend *backend = solve->context->backend;
-    const kry_pace pace = pass ? (kry_pace){1, backend->post != NULL} : backend->pace(work);
     int64_t left = passes_left(solve);
     int64_t done = work->states[0].iteration;
     int32_t running = 1;
@@ -46,27 +66,24 @@ static krylith_status drive(kry_solve *solve, krylith_status (*pass)(kry_solve *
         /* Batches that are queued past the end cost a little, so they grow with the solve. */
         const int64_t modest = pace.ahead ? KRY_MAX(FIRST_BATCH, done / 4) : pace.passes;
         const int64_t passes = KRY_MIN(left, KRY_MIN(modest, pace.passes));
+        int64_t progress_due;
         done += passes;
-        KRY_TRY(pass ? pass(solve) : backend->iterate(work, passes));
+        KRY_TRY(queue_passes(solve, passes));
         left -= passes;
-        if (left == 0 || !pace.ahead || progress_due(solve))
+        if (left == 0 || !pace.ahead)
             break;
-        KRY_TRY(backend->post(work, (int)(batch % 2)));
+        KRY_TRY(ask_clock(solve, &progress_due));
+        if (progress_due)
+            break;
+        KRY_TRY(context->stepper->post(context, (int)(batch % 2), work->frame.running));
         if (batch > 0)
-            KRY_TRY(backend->collect(work, (int)((batch - 1) % 2), &running));
+            KRY_TRY(context->stepper->collect(context, (int)((batch - 1) % 2), &running));
     }
     return kry_fetch_states(work);
 }
 
-static int64_t count_halted(const kry_solve *solve, kry_halt halt)
-{
-    int64_t count = 0;
-    for (int64_t c = 0; c < solve->count; c++)
-        count += solve->work->states[c].halt == (int32_t)halt;
-    return count;
-}
-
-/* Lets the paused columns go on to their next pause, or ends them if the solve is interrupted. */
+/* Lets the paused right-hand sides go on to their next pause, or ends them if the solve is
+ * interrupted. */
 static void resume(kry_solve *solve)
 {
     const int64_t interval = solve->options.progress ? solve->options.progress_interval : 0;
@@ -74,21 +91,27 @@ static void resume(kry_solve *solve)
         kry_state *state = &solve->work->states[c];
         state->tests.pause_at = interval ? (state->iteration / interval + 1) * interval : INT64_MAX;
         if (state->halt == KRY_RUNNING || state->halt == KRY_HALT_PAUSED)
-            state->halt = solve->interrupted ? KRY_HALT_INTERRUPTED : KRY_RUNNING;
+            state->halt = solve->goal.interrupted ? KRY_HALT_INTERRUPTED : KRY_RUNNING;
     }
 }
 
-static krylith_status run_to_halt(kry_solve *solve, krylith_status (*pass)(kry_solve *))
+static krylith_status run_to_halt(kry_solve *solve)
 {
-    while (count_halted(solve, KRY_RUNNING) > 0) {
-        KRY_TRY(drive(solve, pass));
-        const bool running = count_halted(solve, KRY_RUNNING) > 0;
-        if (running ? progress_due(solve) : count_halted(solve, KRY_HALT_PAUSED) > 0) {
-            KRY_TRY(kry_report_progress(solve));
-            resume(solve);
-            KRY_TRY(kry_send_states(solve->work));
-            KRY_TRY(kry_mend_after_progress(solve));
-        }
+    kry_work *work = solve->work;
+    kry_pace pace;
+    KRY_TRY(choose_pace(solve, &pace));
+    while (kry_count_halted(work, KRY_RUNNING) > 0) {
+        KRY_TRY(drive(solve, pace));
+        int64_t progress_due = kry_count_halted(work, KRY_HALT_PAUSED);
+        if (kry_count_halted(work, KRY_RUNNING) > 0)
+            KRY_TRY(ask_clock(solve, &progress_due));
+        if (!progress_due)
+            continue;
+        KRY_TRY(kry_report_progress(solve));
+        resume(solve);
+        KRY_TRY(kry_send_states(work));
+        if (solve->method->mend_stage)
+            KRY_TRY(solve->method->mend_stage(solve));
     }
     return KRYLITH_OK;
 }
@@ -99,24 +122,22 @@ krylith_status kry_start(kry_solve *solve)
     return kry_send_states(solve->work);
 }
 
-krylith_status kry_iterate(kry_solve *solve, krylith_status (*pass)(kry_solve *))
+krylith_status kry_iterate(kry_solve *solve)
 {
     const kry_work *work = solve->work;
-    const bool callbacks = work->frame.applies_m || kry_is_operator(work->matrix);
     solve->context->backend->mark("krylith iterations");
-    const krylith_status status = run_to_halt(solve, callbacks ? pass : NULL);
+    const krylith_status status = run_to_halt(solve);
     solve->context->backend->mark(NULL);
 
     for (int64_t c = 0; c < solve->count; c++) {
         const kry_state *state = &work->states[c];
-        kry_rhs *column = &solve->columns[c];
-        if (column->task != KRY_TASK_CYCLE)
+        kry_rhs *rhs = &solve->rhs[c];
+        if (rhs->task != KRY_TASK_CYCLE)
             continue;
-        column->halt = (kry_halt)state->halt;
-        column->cycles++;
+        rhs->halt = (kry_halt)state->halt;
+        rhs->cycles++;
         if (state->condition_low > 0)
-            column->condition =
-                fmax(column->condition, state->condition_high / state->condition_low);
+            rhs->condition = fmax(rhs->condition, state->condition_high / state->condition_low);
     }
     return status;
 }
@@ -125,8 +146,8 @@ void kry_read_norms(kry_solve *solve, kry_task task)
 {
     for (int64_t c = 0; c < solve->count; c++) {
         const kry_squares *squares = &solve->work->states[c].squares;
-        if (solve->columns[c].task == task)
-            solve->columns[c].norms =
+        if (solve->rhs[c].task == task)
+            solve->rhs[c].norms =
                 (kry_norms){sqrt(squares->r), sqrt(squares->r + squares->tail),
                             sqrt(squares->normal), sqrt(squares->x), sqrt(squares->b)};
     }
@@ -154,70 +175,16 @@ krylith_status kry_measure(kry_solve *solve, kry_task task, kry_step residual, k
     return status;
 }
 
-krylith_status kry_precondition(kry_solve *solve, bool adjoint, int from, int to)
+krylith_status kry_judge_each(kry_solve *solve, kry_task task, kry_judge *judge)
 {
-    const krylith_options *o = &solve->options;
-    const kry_block block = kry_block_of(solve->work, to);
-    if (adjoint && o->preconditioner_adjoint)
-        return kry_call(solve->work, "preconditioner_adjoint", o->preconditioner_adjoint,
-                        o->preconditioner_user, from, &block);
-    return kry_call(solve->work, "preconditioner_apply", o->preconditioner_apply,
-                    o->preconditioner_user, from, &block);
-}
-
-void kry_stop(kry_rhs *column, krylith_stop stop, bool solved)
-{
-    column->task = KRY_TASK_NONE;
-    column->stop = stop;
-    column->solved = solved;
-}
-
-krylith_status kry_give_up(kry_solve *solve, int64_t c, krylith_stop stop, double excess)
-{
-    kry_rhs *column = &solve->columns[c];
-    kry_stop(column, stop, false);
-    /* Whoever ends a first cycle early wants its iterate, even if the start was better; but not one
-     * that has blown up. */
-    const bool wants_best = column->restarts > 0 || !isfinite(column->norms.x) ||
-                            sqrt(solve->epsilon) * excess > column->best_excess;
-    if (column->has_fallback ||
-        (wants_best && isfinite(column->best_excess) && !(excess <= column->best_excess))) {
-        column->task = KRY_TASK_MEASURE;
-        return kry_copy_rhs(solve->work, KRY_X, KRY_BEST, c, 1);
+    for (int64_t c = 0; c < solve->count; c++) {
+        if (solve->rhs[c].task != task)
+            continue;
+        const kry_verdict verdict = judge(&solve->goal, &solve->rhs[c], &solve->work->states[c]);
+        if (verdict.saves_x)
+            KRY_TRY(kry_copy_rhs(solve->work, KRY_BEST, KRY_X, c, 1));
+        if (verdict.next_x != KRY_X)
+            KRY_TRY(kry_copy_rhs(solve->work, KRY_X, verdict.next_x, c, 1));
     }
     return KRYLITH_OK;
-}
-
-/* Why a column cannot have another cycle; 0 if it can. */
-static krylith_stop final_stop(const kry_solve *solve, int64_t c)
-{
-    const kry_rhs *column = &solve->columns[c];
-    const kry_state *state = &solve->work->states[c];
-    const kry_norms *norms = &column->norms;
-    if (column->halt == KRY_HALT_NON_FINITE ||
-        !isfinite(norms->damped_r + norms->normal + norms->x))
-        return KRYLITH_STOP_NON_FINITE;
-    if (column->halt == KRY_HALT_INDEFINITE)
-        return KRYLITH_STOP_INDEFINITE_PRECONDITIONER;
-    if (column->halt == KRY_HALT_CONDITION)
-        return KRYLITH_STOP_ILL_CONDITIONED;
-    if (solve->interrupted)
-        return KRYLITH_STOP_INTERRUPTED;
-    if (state->iteration >= state->tests.limit)
-        return KRYLITH_STOP_ITERATION_LIMIT;
-    return state->tests.obey ? 0 : KRYLITH_STOP_STAGNATED;
-}
-
-krylith_status kry_note_miss(kry_solve *solve, int64_t c, double excess, bool *gained)
-{
-    kry_rhs *column = &solve->columns[c];
-    const krylith_stop stop = final_stop(solve, c);
-    if (stop != 0)
-        return kry_give_up(solve, c, stop, excess);
-    column->task = KRY_TASK_CYCLE;
-    *gained = excess < KRY_WORTHWHILE * column->best_excess;
-    if (excess >= column->best_excess)
-        return KRYLITH_OK;
-    column->best_excess = excess;
-    return column->has_fallback ? KRYLITH_OK : kry_copy_rhs(solve->work, KRY_BEST, KRY_X, c, 1);
 }

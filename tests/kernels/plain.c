@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "solvers/advance.h"
+#include "methods/advance.h"
 
 static double square(number a)
 {
@@ -116,6 +116,9 @@ static void minres_row(plain_column *c, kry_step step, int i, number t, long dou
             v[KRY_Z][i] = d * v[KRY_Q][i];
         sums[0] += d * square(v[KRY_Q][i]);
         sums[1] += square(v[KRY_Q][i]);
+        break;
+    case KRY_STEP_lanczos_weigh:
+        sums[0] += creal(conj(v[KRY_SCALING][i]) * v[KRY_Z][i]);
         break;
     case KRY_STEP_lanczos_rescale:
         v[KRY_Z][i] = d * q;

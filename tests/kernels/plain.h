@@ -4,7 +4,7 @@
 
 #include <complex.h>
 
-#include "kernels/steps.h"
+#include "methods/steps.h"
 
 typedef double complex number;
 
@@ -21,6 +21,7 @@ typedef struct plain_column {
     kry_state state;
     int z; /* the vector that A multiplies, as in kry_frame */
     bool scaled;
+
 } plain_column;
 
 /* Does the step and then its recurrence, unless the column has halted. */

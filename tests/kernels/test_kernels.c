@@ -67,6 +67,13 @@ static plain_matrix generate(const family *f, krylith_type type)
     return a;
 }
 
+static void release(const plain_matrix *a)
+{
+    free(a->row);
+    free(a->column);
+    free(a->value);
+}
+
 /* One matrix in every type under each tuning; the other settings take turns. */
 static int try_family(const family *f, const char *const *tunings, krylith_order order,
                       krylith_triangle triangle)
@@ -94,9 +101,7 @@ static int try_family(const family *f, const char *const *tunings, krylith_order
             if (backend == KRYLITH_BACKEND_CPU)
                 break;
         }
-        free(a.row);
-        free(a.column);
-        free(a.value);
+        release(&a);
     }
     return faults;
 }
@@ -175,6 +180,25 @@ static void lengths_of_rows(void **state)
     }
 }
 
+/* The other trials leave it to chance whether these two meet, and a sample may miss them. */
+static void several_right_hand_sides_and_several_slices_a_warp(void **state)
+{
+    (void)state;
+    for (int k = 0; k < 8; k++) {
+        const family f = {700, 700, ragged, 9, 70, k >= 4};
+        const trial settings = {.backend = backend,
+                                .tuning = "path=stepwise,depth=1,slices=3",
+                                .type = KRYLITH_FLOAT + k % 4,
+                                .method = f.hermitian ? KRYLITH_MINRES : KRYLITH_LSMR,
+                                .columns = 3,
+                                .scaled = k % 3 == 0};
+        const plain_matrix a = generate(&f, settings.type);
+        const int faults = run_trial(&settings, &a);
+        release(&a);
+        assert_int_equal(faults, 0);
+    }
+}
+
 static void widths_of_offsets(void **state)
 {
     (void)state;
@@ -238,10 +262,14 @@ static void symmetric_tiles(void **state)
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(numbers_of_rows),        cmocka_unit_test(lengths_of_rows),
-        cmocka_unit_test(widths_of_offsets),      cmocka_unit_test(dense_shapes),
-        cmocka_unit_test(symmetric_tiles),        cmocka_unit_test(tall_with_many_entries),
+        cmocka_unit_test(numbers_of_rows),
+        cmocka_unit_test(lengths_of_rows),
+        cmocka_unit_test(widths_of_offsets),
+        cmocka_unit_test(dense_shapes),
+        cmocka_unit_test(symmetric_tiles),
+        cmocka_unit_test(tall_with_many_entries),
         cmocka_unit_test(holders_of_a_dense_row),
+        cmocka_unit_test(several_right_hand_sides_and_several_slices_a_warp),
     };
     const char *quick = getenv("KRYLITH_QUICK");
     if (quick && strtol(quick, NULL, 10) != 0)

@@ -3,9 +3,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "solvers/bidiagonal.h"
-#include "solvers/minres.h"
-#include "solvers/work.h"
+#include "api/call.h"
+#include "methods/advance.h"
+#include "solvers/solver.h"
+#include "workspace/stepper.h"
 
 enum { PASSES = 2, WHOLE_PASSES = KRY_STEP_COUNT };
 
@@ -150,8 +151,12 @@ static void deal(bench *b, int step)
     const trial *s = b->settings;
     kry_work_reset(work, s->columns);
     frame->vector[KRY_DIAGONAL] = NULL;
-    frame->has_scaling = frame->builds_scaling = s->scaled;
-    frame->z = s->scaled ? KRY_Z : s->method == KRYLITH_MINRES ? KRY_Q : KRY_V;
+    frame->applies_m = step == KRY_STEP_lanczos_weigh;
+    frame->has_scaling = frame->builds_scaling = s->scaled && !frame->applies_m;
+    if (s->scaled || frame->applies_m) {
+        frame->z = KRY_Z;
+        frame->z_flips = 0;
+    }
     for (int c = 0; c < s->columns; c++) {
         draw_state(b, c, &work->states[c]);
         if (step == WHOLE_PASSES && s->method == KRYLITH_MINRES)
@@ -165,8 +170,13 @@ static void deal(bench *b, int step)
         const kry_block block = kry_block_of(work, place);
         for (int c = 0; c < s->columns && is_compared(b, place); c++) {
             number *const *vector = b->columns[c].vector;
-            for (int i = 0; i < frame->length[kry_side(place)]; i++) {
-                const number value = place == KRY_SCALING ? 1 + draw() / 2 : draw_number(s->type);
+            for (int i = 0; i < frame->length[kry_side(work, place)]; i++) {
+                number value = draw_number(s->type);
+                if (place == KRY_SCALING && frame->applies_m) /* q^H M q is positive */
+                    value += 2 * vector[KRY_Z][i];
+                else if (place == KRY_SCALING)
+                    value = 1 + creal(value) / 2;
+                value = KRY_IS_SINGLE(s->type) ? (float complex)value : value;
                 vector[place][i] = value;
                 kry_write(block.type, b->host, kry_block_at(&block, i, c),
                           (kry_number){creal(value), cimag(value)});
@@ -230,7 +240,7 @@ static int compare_vectors(bench *b, int step)
             continue;
         must(b, kry_fetch_bytes(b->context, b->host, block.data, bytes_of(b, &block)));
         for (int c = 0; c < b->settings->columns; c++) {
-            for (int i = 0; i < b->work.frame.length[kry_side(place)]; i++) {
+            for (int i = 0; i < b->work.frame.length[kry_side(&b->work, place)]; i++) {
                 const kry_number got = kry_read(block.type, b->host, kry_block_at(&block, i, c));
                 const number want = b->columns[c].vector[place][i];
                 const double gap = fabs(got.re - creal(want)) + fabs(got.im - cimag(want));
@@ -250,10 +260,11 @@ static int try_step(bench *b, int step)
         !b->settings->scaled)
         return 0;
     deal(b, step);
-    must(b, step == WHOLE_PASSES ? b->context->backend->iterate(work, PASSES) : kry_do(work, step));
+    must(b, step == WHOLE_PASSES ? b->context->stepper->iterate(work, PASSES) : kry_do(work, step));
     for (int c = 0; c < b->settings->columns; c++)
         for (int k = 0; k < (step == WHOLE_PASSES ? 2 * PASSES : 1); k++)
-            plain_step(&b->columns[c], step == WHOLE_PASSES ? work->pass[k % 2] : (kry_step)step);
+            plain_step(&b->columns[c],
+                       step == WHOLE_PASSES ? work->scheme->pass[k % 2] : (kry_step)step);
     return compare_states(b, step) + compare_vectors(b, step);
 }
 
@@ -265,6 +276,7 @@ static int try_steps(bench *b)
         KRY_STEP_adjoint_product, WHOLE_PASSES,          -1};
     static const int of_minres[] = {KRY_STEP_lanczos_product,
                                     KRY_STEP_lanczos_update,
+                                    KRY_STEP_lanczos_weigh,
                                     KRY_STEP_lanczos_start,
                                     KRY_STEP_lanczos_rescale,
                                     KRY_STEP_pick_solution,
@@ -312,9 +324,11 @@ int run_trial(const trial *settings, const plain_matrix *matrix)
 
     krylith_matrix *stored = create_matrix(&b);
     must(&b, kry_enter(context, "trial"));
-    must(&b, kry_work_open(&b.work, stored, settings->method, KRY_NEED_FORWARD | KRY_NEED_ADJOINT,
-                           settings->columns));
-    must(&b, kry_require_vectors(&b.work, kry_optional_places(settings->method)));
+    kry_operator a = kry_operator_of(stored);
+    const kry_scheme *scheme = kry_method_of(settings->method)->scheme;
+    const kry_request request = {KRY_NEED_FORWARD | KRY_NEED_ADJOINT, settings->columns};
+    must(&b, kry_work_open(&b.work, &a, scheme, NULL, request));
+    must(&b, kry_require_vectors(&b.work, kry_places_with(scheme, KRY_OPTIONAL)));
     const int faults = try_steps(&b);
     kry_work_close(&b.work);
     kry_leave(context, KRYLITH_OK);

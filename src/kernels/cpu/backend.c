@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "kernels/cpu/cpu.h"
+#include "kernels/open.h"
 
 static void close_nothing(krylith_context *context)
 {
@@ -53,10 +54,10 @@ static krylith_status wait_for_nothing(krylith_context *context)
 /* The entries that a product reads. */
 static int64_t entry_count(const kry_work *work)
 {
-    const krylith_matrix *matrix = work->matrix;
-    if (kry_is_sparse(matrix))
+    const krylith_matrix *matrix = work->a->stored;
+    if (kry_reads_sparse(work))
         return matrix->csr[KRYLITH_FORWARD].entries.count;
-    return matrix->desc.format == KRYLITH_DENSE ? matrix->desc.entries : 0;
+    return kry_reads_dense(work) ? matrix->desc.entries : 0;
 }
 
 static int64_t step_cost(const kry_work *work)
@@ -69,13 +70,12 @@ static int64_t step_cost(const kry_work *work)
 static krylith_operation leading_operation(const kry_work *work)
 {
     enum { LONG_KIB = 192, LONG_LINES_ACROSS = 800, LONGER_KIB = 512, LONGER_LINES_ACROSS = 1200 };
-    const krylith_matrix_desc *desc = &work->matrix->desc;
-    const krylith_operation stored =
-        desc->order == KRYLITH_ROW_MAJOR ? KRYLITH_FORWARD : KRYLITH_ADJOINT;
-    const int32_t *length = work->frame.length;
-    if (kry_is_sparse(work->matrix))
+    if (!kry_reads_dense(work))
         return KRYLITH_FORWARD;
-    if (work->layout[KRYLITH_ADJOINT] == KRYLITH_FORWARD)
+    const krylith_operation stored =
+        work->a->stored->desc.order == KRYLITH_ROW_MAJOR ? KRYLITH_FORWARD : KRYLITH_ADJOINT;
+    const int32_t *length = work->frame.length;
+    if (kry_is_hermitian(work))
         return stored;
     const int64_t line_kib = length[1 - stored] * KRY_SIZE_OF(work->type) >> 10;
     const int enough = line_kib > LONGER_KIB ? LONGER_LINES_ACROSS
@@ -90,7 +90,7 @@ static int count_parts(const kry_work *work, krylith_operation lead)
 {
     enum { FEWEST_SPARSE_PARTS = 8 };
     const int64_t most = KRY_MIN(entry_count(work) / (4 * (int64_t)KRY_CHUNK_COST), KRY_MAX_PARTS);
-    if (work->matrix->desc.format == KRYLITH_DENSE)
+    if (kry_reads_dense(work))
         return (int)KRY_MAX(1, KRY_MIN(work->frame.length[lead] / KRY_PART_ROWS, most));
     const int64_t parts = KRY_MIN(entry_count(work) / (3 * work->frame.ld[1]), most);
     const bool tall = work->frame.length[0] / 2 >= work->frame.length[1];
@@ -132,6 +132,15 @@ static krylith_status step(kry_work *work, kry_step which, const kry_given *give
     return KRYLITH_OK;
 }
 
+static krylith_status advance(kry_work *work, kry_step which)
+{
+    const kry_frame *frame = &work->frame;
+    for (int64_t rhs = 0; rhs < frame->rhs_count; rhs++)
+        if (frame->states[rhs].halt == KRY_RUNNING)
+            kry_cpu_advance(frame, which, rhs, frame->sums + rhs * KRY_MAX_SUMS);
+    return KRYLITH_OK;
+}
+
 static krylith_status iterate(kry_work *work, int64_t passes)
 {
     steps_of(work)->iterate(work, passes);
@@ -142,6 +151,8 @@ static krylith_status iterate(kry_work *work, int64_t passes)
 static kry_pace pace(const kry_work *work)
 {
     const kry_cpu_plan *plan = work->plan.data;
+    if (!kry_is_fused(work))
+        return (kry_pace){1, false}; /* an operator would go on after the halt */
     const int64_t least = plan->parts.parts > 0 && plan->lead == KRYLITH_ADJOINT ? 8 : 1;
     return (kry_pace){least + 4000000 / step_cost(work) / work->frame.rhs_count, false};
 }
@@ -160,12 +171,11 @@ krylith_status kry_cpu_open(krylith_context *context)
                                         .wait = wait_for_nothing,
                                         .map = kry_cpu_map,
                                         .sort = kry_cpu_sort,
-                                        .scan = kry_cpu_scan,
-                                        .plan = plan,
-                                        .step = step,
-                                        .iterate = iterate,
-                                        .pace = pace};
+                                        .scan = kry_cpu_scan};
+    static const kry_stepper stepper = {
+        .plan = plan, .step = step, .advance = advance, .iterate = iterate, .pace = pace};
     context->backend = &backend;
+    context->stepper = &stepper;
     context->info.device = -1;
     (void)snprintf(context->info.name, sizeof context->info.name, "CPU");
     return KRYLITH_OK;

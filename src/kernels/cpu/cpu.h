@@ -3,7 +3,8 @@
 #ifndef KRY_CPU_H
 #define KRY_CPU_H
 
-#include "solvers/work.h"
+#include "methods/advance.h"
+#include "workspace/stepper.h"
 
 enum {
     KRY_CHUNK_COST = 8192, /* about so many entries to a chunk */
@@ -37,6 +38,17 @@ typedef struct kry_cpu_steps {
 
 extern const kry_cpu_steps kry_cpu_float, kry_cpu_double, kry_cpu_complex_float,
     kry_cpu_complex_double;
+
+/* Runs the recurrence that follows a step, for one running right-hand side. */
+static inline void kry_cpu_advance(const kry_frame *frame, kry_step step, int64_t rhs,
+                                   const double *sums)
+{
+    kry_state *state = &frame->states[rhs];
+    kry_advance(step, state, sums);
+    kry_conclude(step, state);
+    kry_record(step, frame, rhs, state);
+    *frame->running -= state->halt != KRY_RUNNING;
+}
 
 /* setup.c */
 krylith_status kry_cpu_map(krylith_context *context, kry_map map, const void *args, int64_t count,

@@ -3,7 +3,6 @@
 #include "kernels/cpu/products.h"
 #include "kernels/cpu/takers.h"
 #include "kernels/cpu/team.h"
-#include "solvers/advance.h"
 
 enum { CACHED_BYTES = 16384 };
 
@@ -82,7 +81,7 @@ static void take_run(const sweep *s, const run_of_rows *run, int64_t rhs, double
 {
     const kry_frame *frame = &s->work->frame;
     const kry_weights *weights = &frame->states[rhs].weights;
-    const kry_step_info other = kry_describe(s->work->pass[1 - s->info.operation]);
+    const kry_step_info other = kry_describe(s->work->scheme->pass[1 - s->info.operation]);
     const operand next = s->parts ? operand_of(frame, &other, rhs) : (operand){0};
     wide *part = s->parts ? part_of(s->parts, rhs, run->chunk) : NULL;
     const bool owes = s->lags && !run->begins_chunk;
@@ -127,6 +126,7 @@ static uint64_t take_chunk(const void *job, int64_t chunk)
                 take_run(s, &run, rhs, sums + rhs * KRY_MAX_SUMS);
     }
 
+    double omitted[KRY_MAX_SUMS] = {0};
     const int64_t tail_end = frame->length[1] * (chunk + 1) / s->chunks;
     for (int64_t rhs = 0; rhs < frame->rhs_count; rhs++) {
         const kry_state *state = &frame->states[rhs];
@@ -135,7 +135,7 @@ static uint64_t take_chunk(const void *job, int64_t chunk)
         for (int64_t first = frame->length[1] * chunk / s->chunks; first < tail_end; first += RUN)
             takers[s->step].tail(frame, &state->weights, rhs * frame->ld[1] + first,
                                  (int)KRY_MIN(RUN, tail_end - first), NULL,
-                                 sums + rhs * KRY_MAX_SUMS);
+                                 frame->omits_tail ? omitted : sums + rhs * KRY_MAX_SUMS);
     }
     return 0;
 }
@@ -175,17 +175,16 @@ static void run_sweep(const sweep *s)
     const kry_frame *frame = &s->work->frame;
     run_chunks(s, take_chunk);
     for (int64_t rhs = 0; rhs < frame->rhs_count; rhs++) {
-        kry_state *state = &frame->states[rhs];
         double sums[KRY_MAX_SUMS] = {0};
-        if (state->halt != KRY_RUNNING)
+        if (frame->states[rhs].halt != KRY_RUNNING)
             continue;
         for (int64_t chunk = 0; chunk < s->chunks; chunk++)
             for (int k = 0; k < KRY_MAX_SUMS; k++)
                 sums[k] += sums_of(s->work, chunk)[rhs * KRY_MAX_SUMS + k];
-        kry_advance(s->step, state, sums);
-        kry_conclude(s->step, state);
-        kry_record(s->step, frame, rhs, state);
-        *frame->running -= state->halt != KRY_RUNNING;
+        if (frame->sums)
+            memcpy(frame->sums + rhs * KRY_MAX_SUMS, sums, sizeof sums);
+        else
+            kry_cpu_advance(frame, s->step, rhs, sums);
     }
 }
 
@@ -264,8 +263,8 @@ static void step(kry_work *work, kry_step which, const kry_given *given)
     sweep s = plain_sweep(work, which, given);
     if (!given && s.info.term == KRY_TERM_NONE) {
         s.given = &zero;
-    } else if (!given && kry_is_sparse(work->matrix)) {
-        s.csr = &work->matrix->csr[work->layout[s.info.operation]];
+    } else if (!given && kry_reads_sparse(work)) {
+        s.csr = &work->a->stored->csr[work->layout[s.info.operation]];
         s.chunks = chunks_for(s.csr->entries.count + KRY_ROW_COST * s.rows);
     } else if (!given) {
         dense_step(work, which);
@@ -279,8 +278,8 @@ static sweep leading_sweep(const kry_work *work, kry_step which)
 {
     const kry_cpu_plan *plan = work->plan.data;
     sweep s = plain_sweep(work, which, NULL);
-    if (kry_is_sparse(work->matrix)) {
-        s.csr = &work->matrix->csr[KRYLITH_FORWARD];
+    if (kry_reads_sparse(work)) {
+        s.csr = &work->a->stored->csr[KRYLITH_FORWARD];
         s.chunks = plan->parts.parts;
         s.run = (int)KRY_MIN(RUN, 1 + CACHED_BYTES / 12 * s.rows / s.csr->entries.count);
     } else {
@@ -295,11 +294,11 @@ static sweep leading_sweep(const kry_work *work, kry_step which)
 static void iterate(kry_work *work, int64_t passes)
 {
     const kry_cpu_plan *plan = work->plan.data;
-    const bool once = plan->parts.parts > 0 && work->layout[KRYLITH_ADJOINT] == KRYLITH_ADJOINT;
+    const bool once = plan->parts.parts > 0 && !kry_is_hermitian(work);
     const kry_given *product = NULL;
     for (int64_t pass = 1; pass <= passes && *work->frame.running > 0; pass++) {
         for (int half = 0; half < 2; half++) {
-            const kry_step which = work->pass[half];
+            const kry_step which = work->scheme->pass[half];
             if (once && half == (int)plan->lead && (half == 0 || pass < passes)) {
                 const sweep s = leading_sweep(work, which);
                 product = s.parts;

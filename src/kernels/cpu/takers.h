@@ -4,7 +4,7 @@
 
 #include "kernels/cpu/scalar.h"
 
-#include "kernels/rows.h"
+#include "methods/rows.h"
 
 enum { RUN = 512, LANES = 16 }; /* the most rows at a time, and the partial sums of a run */
 
@@ -78,7 +78,7 @@ WIDE_REGISTERS static double sum_of(const double *terms, int count)
             total[k] += sum_of(terms[k], count);                                                   \
     }
 
-#define DEFINE_STEP(name, operation, term, source, sum_count, load, tail)                          \
+#define DEFINE_STEP(name, operation, term, source, sum_count, load, tail, when)                    \
     DEFINE_TAKER(                                                                                  \
         take_##name, sum_count,                                                                    \
         COPIES(KRY_STEP_##name,                                                                    \

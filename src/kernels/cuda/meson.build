@@ -25,7 +25,8 @@ cudart_dep = declare_dependency(
 )
 library_deps += cudart_dep
 library_sources += files(
-  'memory.c', 'read_once.c', 'plan.c', 'resident.c', 'runtime.c', 'setup.c', 'stepwise.c', 'vendor.c',
+  'backend.c', 'launch/plan.c', 'launch/read_once.c', 'launch/resident.c', 'launch/shapes.c',
+  'launch/stepwise.c', 'launch/vendor.c', 'setup/setup.c', 'device/memory.c', 'device/runtime.c',
 )
 
 # Meson does not learn which headers a .cu file includes, and would leave stale kernels behind a
@@ -36,11 +37,11 @@ compile_cuda = [
   '-I' + meson.project_source_root() / 'include', '-I' + meson.project_source_root() / 'src',
   '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@',
 ]
-cuda_units = {'cub': ['cub.cu', []], 'maps': ['maps.cu', []], 'pack': ['pack.cu', []]}
+cuda_units = {'cub': ['setup/cub.cu', []], 'maps': ['setup/maps.cu', []], 'pack': ['setup/pack.cu', []]}
 foreach name, number : scalar_types
   defines = ['-DKRY_TYPE=@0@'.format(number), '-DKRY_NAMESPACE=in_' + name,
              '-DKRY_TABLE=kry_kernels_' + name]
-  cuda_units += {'steps_' + name: ['steps.cu', defines]}
+  cuda_units += {'steps_' + name: ['products/steps.cu', defines]}
 endforeach
 foreach name, unit : cuda_units
   library_sources += custom_target('cuda_' + name,

@@ -1,0 +1,160 @@
+/* The solver handle, and the public calls that solve. */
+#include "api/call.h"
+#include "api/options.h"
+
+struct krylith_solver {
+    kry_buffer self;
+    krylith_matrix *matrix;
+    kry_solver solver;
+    double setup_seconds;
+};
+
+static void drop_solver(void *handle)
+{
+    krylith_solver *solver = handle;
+    krylith_matrix *matrix = solver->matrix;
+    kry_solver_close(&solver->solver);
+    kry_release_host(matrix->context, &solver->self);
+    kry_matrix_drop(matrix);
+}
+
+static krylith_status check_method(krylith_context *context, krylith_method method)
+{
+    KRY_REQUIRE(context, kry_method_of(method), "method is %d, which is no krylith_method",
+                (int)method);
+    return KRYLITH_OK;
+}
+
+static krylith_status create(krylith_matrix *matrix, krylith_method method,
+                             const krylith_solver_options *options, krylith_solver **made)
+{
+    const double start = kry_seconds();
+    krylith_context *context = matrix->context;
+    const krylith_matrix_desc *desc = &matrix->desc;
+    krylith_solver_options full = {0};
+    KRY_REQUIRE(context, made, "solver is NULL");
+    KRY_TRY(check_method(context, method));
+    if (options)
+        KRY_TRY(kry_read_struct(&context->error, "options", &full, sizeof full, options,
+                                sizeof full.size));
+    KRY_REQUIRE(context, full.columns >= 0 && full.history_capacity >= 0,
+                "columns is %lld and history_capacity %lld: neither can be negative",
+                (long long)full.columns, (long long)full.history_capacity);
+    if (full.columns > INT32_MAX)
+        return KRY_FAIL(context, KRYLITH_ERROR_LIMIT, "columns is %lld: the limit is %d",
+                        (long long)full.columns, INT32_MAX);
+    const kry_method *chosen = kry_method_of(method);
+    KRY_REQUIRE(context,
+                !(chosen->scheme->needs & KRY_NEED_SYMMETRY) || desc->rows == desc->columns,
+                "%s needs a square matrix, and this one is %lld x %lld", chosen->purpose,
+                (long long)desc->rows, (long long)desc->columns);
+
+    kry_buffer self;
+    KRY_TRY(kry_allocate_host(context, &self, 1, sizeof **made));
+    krylith_solver *solver = self.data;
+    *solver = (krylith_solver){.self = self,
+                               .matrix = matrix,
+                               .solver = {.method = chosen,
+                                          .a = kry_operator_of(matrix),
+                                          .trusts_symmetry = full.skip_symmetry_check,
+                                          .lean = full.lean}};
+    matrix->references++;
+
+    krylith_status status =
+        kry_solver_reserve(&solver->solver, KRY_MAX(full.columns, 1), full.history_capacity);
+    if (status == KRYLITH_OK)
+        status = context->backend->wait(context);
+    if (status != KRYLITH_OK) {
+        drop_solver(solver);
+        return status;
+    }
+    solver->setup_seconds = matrix->setup_seconds + kry_seconds() - start;
+    context->references++;
+    *made = solver;
+    return KRYLITH_OK;
+}
+
+krylith_status krylith_solver_create(krylith_matrix *matrix, krylith_method method,
+                                     const krylith_solver_options *options, krylith_solver **solver)
+{
+    if (solver)
+        *solver = NULL;
+    if (!matrix)
+        return KRYLITH_ERROR_ARGUMENT;
+    KRY_TRY(kry_enter(matrix->context, "krylith set-up"));
+    return kry_leave(matrix->context, create(matrix, method, options, solver));
+}
+
+krylith_status krylith_solver_destroy(krylith_solver *solver)
+{
+    return solver ? kry_destroy(solver->matrix->context, drop_solver, solver) : KRYLITH_OK;
+}
+
+static krylith_status solve_all(krylith_solver *solver, const krylith_vectors *b,
+                                const krylith_vectors *x, const krylith_options *options,
+                                krylith_result *results)
+{
+    const double start = kry_seconds();
+    krylith_context *context = solver->matrix->context;
+    const int64_t launches = context->launches;
+    const int64_t waits = context->waits;
+    kry_solve solve;
+    KRY_TRY(kry_check_solve(&solver->solver, b, x, options, &solve));
+    if (solve.count == 0)
+        return KRYLITH_OK;
+    KRY_REQUIRE(context, results, "results is NULL");
+    const size_t size = results->size;
+    KRY_REQUIRE(context, size >= offsetof(krylith_result, iterations) && size <= KRY_LARGEST_STRUCT,
+                "results[0].size is %zu: set it to the size of the struct (%zu)", size,
+                sizeof *results);
+
+    KRY_TRY(kry_solver_run(&solver->solver, &solve));
+    const double seconds = kry_seconds() - start;
+    for (int64_t c = 0; c < solve.count; c++) {
+        krylith_result result = kry_result_of(&solve, c);
+        result.setup_seconds = solver->setup_seconds;
+        result.solve_seconds = seconds;
+        result.kernel_launches = context->launches - launches;
+        result.host_waits = context->waits - waits;
+        kry_write_struct((char *)results + (size_t)c * size, size, &result, sizeof result);
+    }
+    return KRYLITH_OK;
+}
+
+krylith_status krylith_solver_solve(krylith_solver *solver, const krylith_vectors *b,
+                                    const krylith_vectors *x, const krylith_options *options,
+                                    krylith_result *results)
+{
+    if (!solver)
+        return KRYLITH_ERROR_ARGUMENT;
+    krylith_context *context = solver->matrix->context;
+    KRY_TRY(kry_enter(context, "krylith solve"));
+    return kry_leave(context, solve_all(solver, b, x, options, results));
+}
+
+krylith_status krylith_solve(krylith_context *context, krylith_method method,
+                             const krylith_matrix_desc *matrix, const krylith_vectors *b,
+                             const krylith_vectors *x, const krylith_options *options,
+                             krylith_result *results, krylith_error *error)
+{
+    const krylith_solver_options once = {.size = sizeof once, .lean = 1};
+    krylith_context *own = NULL;
+    krylith_matrix *stored = NULL;
+    krylith_solver *solver = NULL;
+    if (!context) {
+        KRY_TRY(krylith_context_create(NULL, &own, error));
+        context = own;
+    }
+    krylith_status status = check_method(context, method);
+    if (status == KRYLITH_OK)
+        status = krylith_matrix_create(context, matrix, &stored);
+    if (status == KRYLITH_OK)
+        status = krylith_solver_create(stored, method, &once, &solver);
+    if (status == KRYLITH_OK)
+        status = krylith_solver_solve(solver, b, x, options, results);
+    kry_explain(error, "%s", krylith_context_error(context));
+    krylith_solver_destroy(solver);
+    krylith_matrix_destroy(stored);
+    krylith_context_destroy(own);
+    return status;
+}

@@ -1,0 +1,141 @@
+/* The CUDA back end's tables, and its opening and closing. */
+#include <nvtx3/nvToolsExt.h>
+#include <stdio.h>
+
+#include "kernels/cuda/launch/launch.h"
+#include "kernels/cuda/setup/setup.h"
+#include "kernels/open.h"
+
+int krylith_has_cuda(void)
+{
+    return 1;
+}
+
+static krylith_status enter(krylith_context *context, bool destroying)
+{
+    kry_gpu *gpu = context->gpu;
+    gpu->stream = destroying ? gpu->own_stream : context->options.stream;
+    return kry_cuda_select_device(context);
+}
+
+static void leave(krylith_context *context)
+{
+    kry_cuda_trim_memory(context);
+    kry_cuda_restore_device(context->gpu);
+}
+
+static void mark(const char *range)
+{
+    if (range)
+        nvtxRangePushA(range);
+    else
+        nvtxRangePop();
+}
+
+static void close_gpu(krylith_context *context)
+{
+    kry_gpu *gpu = context->gpu;
+    const krylith_error error = context->error;
+    kry_cuda_select_device(context);
+    kry_vendor_close(context);
+    if (gpu->own_stream) {
+        cudaStreamSynchronize(gpu->own_stream);
+        cudaStreamDestroy(gpu->own_stream);
+    }
+    for (int slot = 0; slot < 2; slot++)
+        if (gpu->noted[slot])
+            cudaEventDestroy(gpu->noted[slot]);
+    if (gpu->notes)
+        cudaFreeHost(gpu->notes);
+    kry_cuda_close_memory(context);
+    kry_cuda_restore_device(gpu);
+    kry_release_host(context, &gpu->self);
+    context->gpu = NULL;
+    context->error = error;
+}
+
+static krylith_status equip(krylith_context *context)
+{
+    kry_gpu *gpu = context->gpu;
+    struct cudaDeviceProp device;
+    KRY_CUDA(context, cudaGetDeviceProperties(&device, gpu->device));
+    if (device.major * 10 + device.minor < 75)
+        return KRY_FAIL(context, KRYLITH_ERROR_NO_DEVICE,
+                        "CUDA device %d has compute capability %d.%d, and Krylith needs 7.5",
+                        gpu->device, device.major, device.minor);
+    gpu->processors = device.multiProcessorCount;
+    gpu->l2_bytes = device.l2CacheSize;
+    gpu->shared_bytes = (int)device.sharedMemPerBlockOptin;
+    gpu->cooperates = device.cooperativeLaunch;
+    gpu->has_clusters = device.clusterLaunch;
+    context->info.device = gpu->device;
+    (void)snprintf(context->info.name, sizeof context->info.name, "%.127s", device.name);
+
+    KRY_TRY(kry_vendor_open(context));
+    KRY_CUDA(context, cudaStreamCreateWithFlags(&gpu->own_stream, cudaStreamNonBlocking));
+    KRY_CUDA(context,
+             cudaHostAlloc((void **)&gpu->notes, 2 * sizeof *gpu->notes, cudaHostAllocDefault));
+    for (int slot = 0; slot < 2; slot++)
+        KRY_CUDA(context, cudaEventCreateWithFlags(&gpu->noted[slot], cudaEventDisableTiming));
+    return device.memoryPoolsSupported && !context->options.allocate ? kry_cuda_open_memory(context)
+                                                                     : KRYLITH_OK;
+}
+
+krylith_status kry_cuda_open(krylith_context *context, int device)
+{
+    static const kry_backend backend = {.kind = KRYLITH_BACKEND_CUDA,
+                                        .close = close_gpu,
+                                        .enter = enter,
+                                        .leave = leave,
+                                        .mark = mark,
+                                        .allocate = kry_cuda_allocate,
+                                        .release = kry_cuda_release,
+                                        .available_bytes = kry_cuda_available_bytes,
+                                        .check_pointer = kry_cuda_check_pointer,
+                                        .copy = kry_cuda_copy,
+                                        .fill = kry_cuda_fill,
+                                        .wait = kry_cuda_wait,
+                                        .map = kry_cuda_map,
+                                        .sort = kry_cuda_sort,
+                                        .scan = kry_cuda_scan,
+                                        .pack = kry_cuda_pack,
+                                        .unpack = kry_cuda_unpack};
+    static const kry_stepper stepper = {.plan = kry_cuda_plan,
+                                        .unplan = kry_cuda_unplan,
+                                        .step = kry_cuda_step,
+                                        .advance = kry_cuda_advance,
+                                        .iterate = kry_cuda_iterate,
+                                        .pace = kry_cuda_pace,
+                                        .post = kry_cuda_post,
+                                        .collect = kry_cuda_collect};
+    int count = 0;
+    const cudaError_t error = cudaGetDeviceCount(&count);
+    if (error != cudaSuccess) {
+        cudaGetLastError();
+        return KRY_FAIL(
+            context, KRYLITH_ERROR_NO_DEVICE, "CUDA device %d is not available: %s", device,
+            error == cudaErrorInsufficientDriver ? "there is no NVIDIA driver, or it is too old"
+                                                 : cudaGetErrorString(error));
+    }
+    if (device >= count)
+        return KRY_FAIL(context, KRYLITH_ERROR_NO_DEVICE,
+                        "CUDA device %d is not available: this machine has %d", device, count);
+
+    kry_buffer self;
+    context->backend = &backend;
+    context->stepper = &stepper;
+    krylith_status status = kry_allocate_host(context, &self, 1, sizeof(kry_gpu));
+    if (status == KRYLITH_OK) {
+        context->gpu = self.data;
+        *context->gpu = (kry_gpu){.self = self, .device = device};
+        status = kry_cuda_select_device(context);
+        if (status == KRYLITH_OK)
+            status = equip(context);
+        kry_cuda_restore_device(context->gpu);
+        if (status != KRYLITH_OK)
+            close_gpu(context);
+    }
+    if (status != KRYLITH_OK)
+        context->backend = NULL;
+    return status;
+}

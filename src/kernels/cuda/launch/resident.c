@@ -1,0 +1,217 @@
+/* Decides whether a solve runs in the resident kernel, and lays out its teams and shared memory. */
+#include "kernels/cuda/launch/launch.h"
+
+/* Measured on an H100. A "unit" is a warp's work: a slice, or a run of dense rows. */
+enum {
+    SMALL_SIZE =
+        1 << 17, /* entries and rows that one block does well, however many right-hand sides */
+    MEDIUM_SIZE = 10 << 20, /* beyond this, over all right-hand sides, launches no longer matter */
+    TWICE_READ_SIZE = 3 << 20, /* the same for dense least squares */
+    LONGEST_DENSE_RUN = 128,   /* entries a lane */
+    SINGLE_BLOCK_UNITS = 8,    /* for each product of a pass */
+    CLUSTER_UNITS = 248,
+    UNITS_A_BLOCK = 4 /* the fewest worth a block */
+};
+
+static int products_a_pass(const kry_work *work)
+{
+    return kry_describe(work->scheme->pass[1]).term == KRY_TERM_NONE ? 1 : 2;
+}
+
+static int dense_lanes(const kry_dense *a)
+{
+    int lanes = 1;
+    while (lanes < KRY_WARP && a->columns > lanes * (a->by_rows || lanes < 8 ? 8 : 32))
+        lanes *= 2;
+    return lanes;
+}
+
+static int64_t size_of(const kry_work *work)
+{
+    const krylith_matrix_desc *desc = &work->a->stored->desc;
+    return desc->entries + desc->rows + desc->columns;
+}
+
+int64_t kry_team_mailbox_bytes(const kry_work *work)
+{
+    const krylith_context *context = work->context;
+    if (!work->a->stored || !context->gpu->cooperates ||
+        (size_of(work) <= SMALL_SIZE / 4 && context->tuning.team == 0))
+        return 0;
+    return (int64_t)sizeof(double) * context->gpu->processors * 2 * KRY_TEAM_COPIES *
+           KRY_TEAM_SLOTS;
+}
+
+/* The stepwise kernels read half as much of a dense matrix, and so take over sooner. */
+static bool suits_dense(const kry_work *work)
+{
+    const int64_t size = size_of(work);
+    const int products = products_a_pass(work);
+    for (int k = 0; k < products; k++) {
+        const kry_dense a = kry_dense_of(work, k);
+        if (a.columns / dense_lanes(&a) > LONGEST_DENSE_RUN)
+            return false;
+    }
+    const double read_bytes = (double)size * (double)(KRY_SIZE_OF(work->type) * products);
+    return size <= SMALL_SIZE || (read_bytes <= 0.9 * work->context->gpu->l2_bytes &&
+                                  (products == 1 || size <= TWICE_READ_SIZE));
+}
+
+static const void *kernel_of(const kry_work *work)
+{
+    return kry_plan_of(work)->kernels.resident[work->scheme->pass[0]][kry_reads_dense(work)];
+}
+
+bool kry_is_resident(const kry_work *work)
+{
+    const krylith_context *context = work->context;
+    if (!kry_is_fused(work) || !kernel_of(work) || context->tuning.path == KRY_PATH_STEPWISE ||
+        context->options.kernels == KRYLITH_KERNELS_VENDOR)
+        return false;
+    const int64_t size = size_of(work);
+    for (int k = 0; k < products_a_pass(work); k++)
+        if (kry_sliced_of(work, k)->panels > 1)
+            return false;
+    if (context->tuning.path == KRY_PATH_RESIDENT)
+        return size < INT32_MAX / 16;
+    if (kry_reads_dense(work) && !suits_dense(work))
+        return false;
+    const bool spreads = kry_plan_of(work)->teams && size <= MEDIUM_SIZE / work->frame.rhs_count;
+    return size <= SMALL_SIZE || spreads;
+}
+
+static bool any_has_tail(const kry_work *work)
+{
+    for (int64_t c = 0; c < work->frame.rhs_count; c++)
+        if (work->states[c].weights.tail)
+            return true;
+    return false;
+}
+
+/* Whether the iteration reads or writes a vector in each pass. */
+static bool is_busy(const kry_work *work, int place)
+{
+    const unsigned traits = work->scheme->vectors[place].traits;
+    return work->frame.vector[place] &&
+           ((traits & KRY_EACH_PASS) || ((traits & KRY_IN_TAIL) && any_has_tail(work)));
+}
+
+/* Whether a product reads the vector. */
+static bool is_source(const kry_work *work, int place)
+{
+    const kry_frame *frame = &work->frame;
+    return place == frame->z || place == frame->z + frame->z_flips ||
+           (work->scheme->vectors[place].traits & KRY_READ);
+}
+
+/* Of the busy vectors that products read, or of the others. */
+static int64_t vector_bytes(const kry_work *work, bool sources)
+{
+    int64_t bytes = 0;
+    for (int place = 0; place < KRY_VECTOR_COUNT; place++) {
+        const kry_block block = kry_block_of(work, place);
+        if (is_busy(work, place) && is_source(work, place) == sources)
+            bytes += block.rhs_stride * KRY_SIZE_OF(block.type);
+    }
+    return bytes;
+}
+
+static int64_t shared_room(const kry_work *work)
+{
+    return work->context->gpu->shared_bytes - KRY_RESIDENT_HEADER;
+}
+
+static void form_team(const kry_work *work, int64_t units, kry_resident *launch)
+{
+    const kry_gpu *gpu = work->context->gpu;
+    const int forced = work->context->tuning.team;
+    const int64_t room = KRY_MAX(1, KRY_MIN(gpu->processors / work->frame.rhs_count, KRY_MAX_TEAM));
+    const bool fits = vector_bytes(work, true) <= shared_room(work);
+    const bool clusters = fits && kry_plan_of(work)->clusters;
+    const int alone = SINGLE_BLOCK_UNITS * products_a_pass(work);
+    int64_t team = units <= alone ? 1 : KRY_CEIL_DIV(units, UNITS_A_BLOCK);
+    if (clusters && (units <= CLUSTER_UNITS || !kry_plan_of(work)->teams))
+        team = KRY_MIN(team, KRY_MAX_CLUSTER);
+    else if (fits && units <= CLUSTER_UNITS / 4)
+        team = 1;
+    team = KRY_MIN(forced > 0 ? forced : team, room);
+
+    launch->clustered = clusters && team > 1 && team <= KRY_MAX_CLUSTER;
+    launch->team = launch->clustered || kry_plan_of(work)->teams ? (int32_t)team : 1;
+    const kry_staging of_sources =
+        fits && (launch->clustered || launch->team == 1) ? KRY_STAGE_WHOLE : KRY_STAGE_NONE;
+    for (int place = 0; place < KRY_VECTOR_COUNT; place++) {
+        if (is_busy(work, place))
+            launch->staging[place] = is_source(work, place) ? of_sources : KRY_STAGE_OWN;
+        launch->on_side_1 |= kry_side(work, place) ? KRY_PLACE(place) : 0;
+        launch->reals |= KRY_IS_COMPLEX(kry_block_of(work, place).type) ? 0 : KRY_PLACE(place);
+    }
+}
+
+/* A block's part of the vectors and then of the matrix, with a margin for the blocks that get
+ * more. Shared memory comes out of L1, which gathers from global memory need. */
+static int shared_bytes(const kry_work *work, const kry_resident *launch)
+{
+    enum { VECTORS, SLICES, WORDS, VALUES, KINDS, MARGIN = 1024 };
+    const bool whole = launch->staging[work->frame.z] == KRY_STAGE_WHOLE;
+    const int64_t room = whole ? shared_room(work) : shared_room(work) * 9 / 16;
+    int64_t bytes = (whole ? vector_bytes(work, true) : 0) + MARGIN;
+    int64_t totals[KINDS] = {[VECTORS] = vector_bytes(work, false)};
+    for (int k = 0; !kry_reads_dense(work) && k < products_a_pass(work); k++) {
+        const kry_sliced *sliced = kry_sliced_of(work, k);
+        totals[SLICES] += sliced->slice_count * (int64_t)sizeof(kry_slice);
+        totals[WORDS] += sliced->word_count * (int64_t)sizeof(int32_t);
+        totals[VALUES] += sliced->entries.count * KRY_SIZE_OF(work->type);
+    }
+    for (int k = 0; k < KINDS && bytes + totals[k] / launch->team <= room; k++)
+        bytes += totals[k] / launch->team * 9 / 8 + MARGIN;
+    return KRY_RESIDENT_HEADER + (int)KRY_MIN(bytes, shared_room(work));
+}
+
+/* Whether x fits in L1 beside the shared memory, and a block's gathers reach most of it anyway. */
+static bool warms(const kry_work *work, const kry_resident *launch, int which)
+{
+    const kry_sliced *sliced = kry_sliced_of(work, which);
+    const int64_t bytes = work->frame.length[1 - which] * KRY_SIZE_OF(work->type);
+    return launch->staging[work->frame.z] == KRY_STAGE_NONE &&
+           bytes + launch->shared_bytes <= work->context->gpu->shared_bytes &&
+           sliced->scattered / launch->team >= bytes / 64;
+}
+
+krylith_status kry_iterate_resident(kry_work *work, int64_t passes)
+{
+    krylith_context *context = work->context;
+    const kry_plan *plan = kry_plan_of(work);
+    kry_resident launch = {.frame = work->frame,
+                           .passes = (int32_t)passes,
+                           .sums = plan->teams,
+                           .pieces = plan->pieces};
+    int64_t units = 1;
+    for (int k = 0; k < products_a_pass(work); k++) {
+        if (kry_reads_dense(work)) {
+            launch.matrix.dense[k] = kry_dense_of(work, k);
+            launch.lanes[k] = dense_lanes(&launch.matrix.dense[k]);
+            units = KRY_MAX(units,
+                            KRY_CEIL_DIV(launch.matrix.dense[k].rows, KRY_WARP / launch.lanes[k]));
+        } else {
+            launch.matrix.sparse[k] = kry_slices_of(work, k);
+            units = KRY_MAX(units, launch.matrix.sparse[k].count);
+        }
+    }
+    form_team(work, units, &launch);
+    launch.shared_bytes = shared_bytes(work, &launch);
+    for (int k = 0; !kry_reads_dense(work) && k < products_a_pass(work); k++)
+        launch.warms[k] = warms(work, &launch, k);
+
+    const int64_t warps = KRY_CEIL_DIV(units, launch.team) + 1; /* one for the rotations */
+    const kry_grid grid = {.blocks = (int64_t)launch.team * work->frame.rhs_count,
+                           .threads =
+                               (int)KRY_MIN(warps * KRY_WARP, KRY_RESIDENT_BLOCK(work->type)),
+                           .shared_bytes = launch.shared_bytes,
+                           .cluster = launch.clustered ? launch.team : 0,
+                           .cooperative = launch.team > 1 && !launch.clustered};
+    if (grid.cooperative)
+        KRY_TRY(context->backend->fill(context, plan->teams, 0xFF,
+                                       (size_t)kry_team_mailbox_bytes(work)));
+    return kry_cuda_launch(context, kernel_of(work), &launch, grid);
+}

@@ -1,0 +1,175 @@
+// Steps on many right-hand sides, for sparse matrices whose entries outweigh their vectors.
+//
+// A block has some rows of one group of right-hand sides, which pass through shared memory. It
+// forms their product, a few lanes take them for each right-hand side, and the block then
+// interleaves the x that they give the next product. One more block for each right-hand side
+// collects its sums.
+#pragma once
+
+#include "kernels/cuda/products/interleaved.cuh"
+
+namespace krylith::KRY_NAMESPACE
+{
+
+constexpr int TAKERS = KRY_BLOCK / GROUP; // lanes that take one right-hand side
+
+struct group_memory {
+    factors lines[KRY_BLOCK][READERS + 1]; // one to a thread, padded to spread over the banks
+    kry_weights weights[GROUP];
+    uint8_t owner[KRY_BLOCK]; // the thread whose line holds each row
+};
+
+template <kry_step STEP>
+struct group_block {
+    static constexpr bool PRODUCT = STEP == ANY_STEP || TERM[STEP] != KRY_TERM_NONE;
+    const kry_launch &a;
+    group_memory &shared;
+    kry_step step;
+    int number, group;
+    unsigned running; // a bit for each right-hand side of the group
+    int first_row, rows;
+
+    KRY_MEMBER group_block(const kry_launch &a, group_memory &shared)
+        : a(a), shared(shared), step(STEP == ANY_STEP ? a.step : STEP),
+          number(blockIdx.x % a.blocks), group(blockIdx.x / a.blocks)
+    {
+        const int own = group * GROUP + lane_number();
+        running = __ballot_sync(ALL_LANES, lane_number() < GROUP && own < a.frame.rhs_count &&
+                                               a.frame.states[own].halt == KRY_RUNNING);
+    }
+
+    KRY_MEMBER scalar *line_of(int thread) const
+    {
+        return reinterpret_cast<scalar *>(shared.lines[thread]);
+    }
+
+    KRY_MEMBER scalar &entry(int row, int c) const
+    {
+        return line_of(PRODUCT ? shared.owner[row] : row)[c];
+    }
+
+    // Says whether this lane is left with a row for the step.
+    KRY_MEMBER bool multiply(const kry_slice &slice) const
+    {
+        factors sums[READERS] = {};
+        multiply_lines(a.sparse, slice, interleaved(a, step, group), sums);
+#pragma unroll
+        for (int k = 0; k < READERS; k++)
+            shared.lines[threadIdx.x / READERS * READERS + k][threadIdx.x % READERS] = sums[k];
+        __syncwarp();
+
+        scalar *line = line_of(threadIdx.x);
+        const unsigned heads = heads_of(slice);
+        const int row = row_of(slice, heads);
+        const bool last = slice.panel == a.sparse.last_panel;
+        for (unsigned left = running; left != 0; left &= left - 1) {
+            const int c = __ffs(left) - 1;
+            const int rhs = group * GROUP + c;
+            const piece_slots pieces(a.pieces, a.sparse.piece_count, rhs);
+            line[c] = add_lanes(slice, heads, pieces, line[c]);
+            if (ends_row(slice, heads) && !last)
+                panel_slots(a, step, rhs).post(slice.panel, row, widen(line[c]));
+        }
+        if (ends_row(slice, heads) && last)
+            shared.owner[row - first_row] = threadIdx.x;
+        return ends_row(slice, heads) && last;
+    }
+
+    // A barrier too, so that every warp has seen which right-hand sides run before any of them can
+    // end.
+    KRY_MEMBER void find_rows()
+    {
+        if constexpr (PRODUCT) {
+            const int64_t first = int64_t(number) * KRY_BLOCK_WARPS;
+            const kry_slice &leading = a.sparse.slices[KRY_MIN(first, a.sparse.count)];
+            first_row = leading.panel == a.sparse.last_panel ? leading.row : 0;
+            rows = __syncthreads_count(first + warp_number() < a.sparse.count &&
+                                       multiply(a.sparse.slices[first + warp_number()]));
+        } else {
+            first_row = number * KRY_BLOCK;
+            rows = __syncthreads_count(first_row + threadIdx.x < a.frame.length[0]);
+        }
+    }
+
+    // Leaves the entries of the next x in the place of the product's.
+    KRY_MEMBER void take_rows(step_taker<STEP> &taker, int c, int member, bool has_next) const
+    {
+        constexpr int BATCH = 2 * KRY_VECTOR_BATCH(KRY_TYPE);
+        const panel_slots panels(a, step, taker.rhs);
+        const scalar *next =
+            next_source(&a.frame, taker.weights, a.next) + taker.offset + first_row;
+        for (int first = member; first < rows; first += BATCH * TAKERS) {
+            const auto each_row = [&](auto function) {
+#pragma unroll
+                for (int k = 0; k < BATCH; k++)
+                    if (first + k * TAKERS < rows)
+                        function(k, first + k * TAKERS);
+            };
+            operands in[BATCH];
+            scalar x[BATCH];
+            each_row([&](int k, int row) { taker.load(first_row + row, in[k]); });
+            each_row([&](int k, int row) {
+                x[k] = PRODUCT ? panels.complete(first_row + row, entry(row, c)) : scalar{};
+            });
+            each_row([&](int k, int row) { taker.take(first_row + row, x[k], in[k]); });
+            if (has_next) {
+                each_row([&](int k, int row) { x[k] = next[row]; });
+                each_row([&](int k, int row) { entry(row, c) = x[k]; });
+            }
+        }
+    }
+
+    KRY_MEMBER void run()
+    {
+        const bool has_next = kry_describe(a.next).term != KRY_TERM_NONE;
+        const int c = threadIdx.x / TAKERS;
+        const int member = threadIdx.x % TAKERS;
+        const int rhs = group * GROUP + c;
+        if (running == 0)
+            return;
+        if (running >> c & 1)
+            copy_units<uint64_t>(shared.weights + c, &a.frame.states[rhs].weights,
+                                 sizeof(kry_weights), member, TAKERS);
+        find_rows();
+        step_taker<STEP> taker(&a.frame, shared.weights + c, step, rhs);
+        if (running >> c & 1) {
+            take_rows(taker, c, member, has_next);
+            taker.take_part_of_tail(number, a.blocks, member, TAKERS);
+        }
+#pragma unroll
+        for (int k = 0; k < KRY_MAX_SUMS; k++) {
+            if (k >= kry_describe(step).sums)
+                break;
+            const double sum = warp_sum(taker.sums[k], 1, TAKERS);
+            if (member == 0 && running >> c & 1)
+                post(sum_slots(a, rhs, k) + number, sum);
+        }
+        if (!has_next)
+            return;
+        __syncthreads();
+        scalar *to = interleaved(a, a.next, group).entries + int64_t(first_row) * GROUP;
+        for (int k = threadIdx.x; k < rows * GROUP; k += KRY_BLOCK)
+            if (running >> k % GROUP & 1)
+                to[k] = entry(k / GROUP, k % GROUP);
+    }
+};
+
+template <kry_step STEP>
+KRY_INLINE void many_rhs_step(const kry_launch &a)
+{
+    __shared__ group_memory rows;
+    __shared__ stepwise::memory shared;
+    const int64_t rhs = blockIdx.x - int64_t(a.blocks) * group_count(a);
+    if (rhs < 0) {
+        follow_previous_kernel();
+        group_block<STEP>(a, rows).run();
+        return;
+    }
+    stepwise collector(a, shared, a.blocks, int(rhs));
+    if (!collector.begin())
+        return;
+    step_taker<STEP> taker(&a.frame, collector.weights(), a.step, rhs);
+    collector.end(taker);
+}
+
+} // namespace krylith::KRY_NAMESPACE

@@ -1,0 +1,232 @@
+/* The GPU's maps, sort and scan, and the building of the sliced layout. */
+#include "kernels/cuda/setup/setup.h"
+#include "matrix/assemble.h"
+
+krylith_status kry_cuda_map(krylith_context *context, kry_map map, const void *args, int64_t count,
+                            int64_t rhs_count, kry_tally tally)
+{
+#define KRY_LIST_SIZE(name) sizeof(kry_##name##_args),
+    static const size_t sizes[] = {KRY_MAPS(KRY_LIST_SIZE)};
+    if (count == 0 || rhs_count == 0)
+        return KRYLITH_OK;
+    kry_map_launch launch = {.count = count, .rhs_count = rhs_count, .tally = tally};
+    memcpy(launch.args, args, sizes[map]);
+    const int layers = (int)KRY_MIN(rhs_count, UINT16_MAX);
+    const int64_t enough = KRY_CEIL_DIV(64 * context->gpu->processors, layers);
+    const kry_grid grid = {.blocks = KRY_MIN(KRY_CEIL_DIV(count, KRY_BLOCK), enough),
+                           .threads = KRY_BLOCK,
+                           .layers = layers};
+    return kry_cuda_launch(context, kry_map_kernel(map), &launch, grid);
+}
+
+krylith_status kry_cuda_sort(krylith_context *context, kry_sort *sort)
+{
+    cudaStream_t stream = context->gpu->stream;
+    size_t bytes = 0;
+    kry_buffer scratch;
+    if (sort->count == 0)
+        return KRYLITH_OK;
+    KRY_CUDA(context, kry_cub_sort(NULL, &bytes, sort->keys, sort->order, sort->count, sort->bits,
+                                   &sort->swapped, stream));
+    KRY_TRY(kry_allocate(context, &scratch, (int64_t)bytes, 1));
+    const cudaError_t error = kry_cub_sort(scratch.data, &bytes, sort->keys, sort->order,
+                                           sort->count, sort->bits, &sort->swapped, stream);
+    kry_release(context, &scratch);
+    return kry_cuda_status(context, error, "a sort");
+}
+
+krylith_status kry_cuda_scan(krylith_context *context, int64_t *values, int64_t count)
+{
+    cudaStream_t stream = context->gpu->stream;
+    size_t bytes = 0;
+    kry_buffer scratch;
+    KRY_CUDA(context, kry_cub_scan(NULL, &bytes, values, count, stream));
+    KRY_TRY(kry_allocate(context, &scratch, (int64_t)bytes, 1));
+    const cudaError_t error = kry_cub_scan(scratch.data, &bytes, values, count, stream);
+    kry_release(context, &scratch);
+    return kry_cuda_status(context, error, "a scan");
+}
+
+typedef struct packer {
+    krylith_context *context;
+    const kry_csr *csr;
+    kry_sliced *sliced;
+    kry_packing args;
+    kry_buffer counts, sizes;
+    int64_t far; /* scattered entries in levels that reach over much of x */
+} packer;
+
+static krylith_status run_stage(krylith_context *context, kry_pack_stage stage,
+                                const kry_packing *args, int64_t threads)
+{
+    const kry_grid grid = {.blocks = KRY_CEIL_DIV(threads, KRY_BLOCK), .threads = KRY_BLOCK};
+    return kry_cuda_launch(context, kry_pack_kernel(stage), args, grid);
+}
+
+/* Shallow slices give a small matrix enough warps, and keep those of its longest rows from being
+ * much more work than the rest. Deep ones cost less, and cut fewer rows into pieces. */
+static int choose_depth(const krylith_context *context, const kry_csr *csr, int panels)
+{
+    const double entries = (double)csr->entries.count;
+    const double a_row = entries / fmax(1, csr->rows) / panels;
+    const double a_thread = entries / (1024.0 * context->gpu->processors);
+    const double most = fmax(32, fmin(a_thread / 8, KRY_MAX_DEPTH));
+    if (context->tuning.depth > 0)
+        return KRY_MIN(context->tuning.depth, KRY_MAX_DEPTH);
+    return (int)fmax(8, fmin(ceil(fmax(fmin(1.4 * a_thread, 2 * a_row), a_row / 8)), most));
+}
+
+/* Cuts the rows into slices, and finds where each one's values and words will lie. */
+static krylith_status lay_out(packer *p, int panels)
+{
+    krylith_context *context = p->context;
+    kry_packing *args = &p->args;
+    kry_sliced *sliced = p->sliced;
+    const int64_t groups = args->groups * panels;
+    int64_t totals[3];
+    args->panels = sliced->panels = panels;
+    args->depth = choose_depth(context, p->csr, panels);
+    args->piece_depth = context->tuning.depth > 0 ? args->depth : KRY_MAX(args->depth, 16);
+    args->panel_width = (int32_t)KRY_CEIL_DIV((int64_t)p->csr->columns, panels);
+    kry_release(context, &p->counts);
+    kry_release(context, &p->sizes);
+    kry_release(context, &sliced->slices);
+
+    KRY_TRY(kry_allocate(context, &p->counts, groups + 1, sizeof(int64_t)));
+    args->counts = p->counts.data;
+    KRY_TRY(run_stage(context, KRY_COUNT_SLICES, args, groups + 1));
+    KRY_TRY(kry_cuda_scan(context, args->counts, groups + 1));
+    KRY_TRY(kry_fetch_bytes(context, totals, args->counts + groups, sizeof *totals));
+    const int64_t count = totals[0] & UINT32_MAX;
+    if (count >= INT32_MAX)
+        return KRY_FAIL(context, KRYLITH_ERROR_LIMIT, "the matrix has too many entries");
+    args->slice_count = sliced->slice_count = (int32_t)count;
+    sliced->piece_count = (int32_t)(totals[0] >> 32);
+
+    KRY_TRY(kry_allocate(context, &sliced->slices, count + 1, sizeof(kry_slice)));
+    KRY_TRY(kry_allocate(context, &p->sizes, 2 * count + 4, sizeof(int64_t)));
+    KRY_TRY(context->backend->fill(context, p->sizes.data, 0, p->sizes.bytes));
+    args->slices = sliced->slices.data;
+    args->sizes = p->sizes.data;
+    KRY_TRY(run_stage(context, KRY_CUT_SLICES, args, groups));
+    KRY_TRY(run_stage(context, KRY_MEASURE_SLICES, args, count * KRY_WARP));
+    KRY_TRY(kry_cuda_scan(context, args->sizes, count + 1));
+    KRY_TRY(kry_cuda_scan(context, args->sizes + count + 1, count + 1));
+    KRY_TRY(kry_fetch_bytes(context, totals, args->sizes + 2 * count + 1, sizeof totals));
+    sliced->word_count = totals[0];
+    sliced->scattered = totals[1];
+    p->far = totals[2];
+    return KRYLITH_OK;
+}
+
+/* Panels pay where x would be read at random from beyond L2, and often enough to make up for the
+ * partial sum that each panel leaves of each row. */
+static int choose_panels(const packer *p)
+{
+    const kry_csr *csr = p->csr;
+    const double l2_bytes = p->context->gpu->l2_bytes;
+    const double x_bytes = (double)csr->columns * p->args.value_bytes;
+    if (x_bytes < 0.6 * l2_bytes || (double)p->far < 0.3 * (double)csr->entries.count)
+        return 1;
+    const double wanted = ceil(x_bytes / (0.3 * l2_bytes));
+    const double affordable = (double)p->far / fmax(1, csr->rows) / 2;
+    const double panels = fmin(fmin(wanted, affordable), UINT8_MAX);
+    return x_bytes / panels < 0.7 * l2_bytes ? (int)panels : 1;
+}
+
+/* A warp takes enough slices to outweigh the beginning and end of its block, and few enough that
+ * the last blocks do not leave the GPU idle: fewer where long rows make slices uneven. */
+static int choose_slices_per_warp(const krylith_context *context, krylith_type type,
+                                  const kry_sliced *sliced)
+{
+    const int64_t count = KRY_MAX(sliced->slice_count, 1);
+    const int64_t entries = sliced->piece_count > 0 ? 1024 : type == KRYLITH_FLOAT ? 2048 : 1400;
+    const int64_t weighty = entries / (sliced->entries.count / count + 2 * (int64_t)KRY_WARP);
+    const int64_t spread = count / context->gpu->processors / (16 * (int64_t)KRY_BLOCK_WARPS);
+    const int64_t chosen =
+        context->tuning.slices > 0 ? context->tuning.slices : KRY_MIN(weighty, spread);
+    return (int)KRY_MAX(1, KRY_MIN(chosen, KRY_MAX_SLICES_PER_WARP));
+}
+
+static krylith_status order_tiles(packer *p)
+{
+    krylith_context *context = p->context;
+    kry_sliced *sliced = p->sliced;
+    const int64_t tiles = KRY_CEIL_DIV((int64_t)sliced->slice_count,
+                                       (int64_t)sliced->slices_per_warp * KRY_BLOCK_WARPS);
+    kry_release(context, &p->counts);
+    KRY_TRY(kry_allocate(context, &p->counts, 3 * tiles, sizeof(int32_t)));
+    KRY_TRY(kry_allocate(context, &sliced->order, tiles, sizeof(int32_t)));
+    int32_t *spare = p->counts.data;
+    kry_sort sort = {{spare, spare + tiles},
+                     {{sliced->order.data, 0}, {spare + 2 * tiles, 0}},
+                     tiles,
+                     31,
+                     false};
+    p->args.slices_per_warp = sliced->slices_per_warp;
+    p->args.to_rows = sliced->order.data;
+    p->args.to_columns = spare;
+    KRY_TRY(run_stage(context, KRY_LOCATE_TILES, &p->args, tiles * KRY_WARP));
+    KRY_TRY(kry_cuda_sort(context, &sort));
+    if (!sort.swapped)
+        return KRYLITH_OK;
+    return kry_copy_bytes(context, sliced->order.data, sort.order[1].data,
+                          (size_t)tiles * sizeof(int32_t));
+}
+
+static krylith_status pack(packer *p, krylith_type type)
+{
+    krylith_context *context = p->context;
+    const kry_values *entries = &p->csr->entries;
+    kry_sliced *sliced = p->sliced;
+    KRY_TRY(lay_out(p, KRY_MAX(context->tuning.panels, 1)));
+    if (context->tuning.panels == 0 && choose_panels(p) > 1)
+        KRY_TRY(lay_out(p, choose_panels(p)));
+
+    KRY_TRY(kry_allocate(context, &sliced->words, sliced->word_count + KRY_WORD_PADDING,
+                         sizeof(int32_t)));
+    KRY_TRY(kry_allocate_values(context, &sliced->entries, type, entries->count,
+                                entries->origins.data != NULL, entries->origins_are_64));
+    p->args.words = sliced->words.data;
+    p->args.values = sliced->entries.values.data;
+    p->args.origins = kry_origins(&sliced->entries);
+    KRY_TRY(run_stage(context, KRY_FILL_SLICES, &p->args,
+                      ((int64_t)sliced->slice_count + 1) * KRY_WARP));
+    sliced->slices_per_warp = choose_slices_per_warp(context, type, sliced);
+
+    /* Pieces and panels depend on the natural order. */
+    const bool large = (int64_t)p->csr->columns * p->args.value_bytes > context->gpu->l2_bytes / 4;
+    const bool free_order = sliced->piece_count == 0 && sliced->panels == 1;
+    return free_order && (large || context->tuning.slices > 0) ? order_tiles(p) : KRYLITH_OK;
+}
+
+krylith_status kry_cuda_pack(krylith_context *context, krylith_type type, const kry_csr *csr,
+                             kry_sliced *sliced)
+{
+    packer p = {.context = context,
+                .csr = csr,
+                .sliced = sliced,
+                .args = {.offsets = csr->offsets.data,
+                         .indices = csr->indices.data,
+                         .from_values = csr->entries.values.data,
+                         .from_origins = kry_origins(&csr->entries),
+                         .rows = csr->rows,
+                         .value_bytes = (int32_t)KRY_SIZE_OF(type),
+                         .far = (int32_t)(context->gpu->l2_bytes / 16 / KRY_SIZE_OF(type)),
+                         .groups = KRY_CEIL_DIV((int64_t)csr->rows, KRY_PACK_GROUP)}};
+    const krylith_status status = pack(&p, type);
+    kry_release(context, &p.counts);
+    kry_release(context, &p.sizes);
+    return status;
+}
+
+krylith_status kry_cuda_unpack(krylith_context *context, const kry_sliced *sliced, int32_t *rows,
+                               int32_t *columns)
+{
+    const kry_packing args = {.slice_count = sliced->slice_count,
+                              .slices = sliced->slices.data,
+                              .words = sliced->words.data,
+                              .to_rows = rows,
+                              .to_columns = columns};
+    return run_stage(context, KRY_UNPACK_SLICES, &args, (int64_t)sliced->slice_count * KRY_WARP);
+}

@@ -1,0 +1,25 @@
+/* The files on which matrix.c builds, from the top down. */
+#ifndef KRY_MATRIX_PARTS_H
+#define KRY_MATRIX_PARTS_H
+
+#include "matrix/assemble.h"
+
+/* check.c */
+krylith_status kry_check_desc(krylith_context *context, krylith_matrix_desc *desc);
+
+/* symmetry.c. Each sets matrix->symmetry. */
+krylith_status kry_judge_symmetry(krylith_matrix *matrix);
+krylith_status kry_judge_update(krylith_matrix *matrix, const void *values, int64_t count);
+
+/* sparse.c */
+krylith_status kry_sparse_create(krylith_matrix *matrix);
+/* Sets matrix->largest from the compressed rows of A. */
+krylith_status kry_sparse_measure(krylith_matrix *matrix);
+/* Leaves in `values` and `count` the new values with their duplicates added up, in the back end's
+ * memory. */
+krylith_status kry_sparse_update(krylith_matrix *matrix, krylith_memory memory, const void **values,
+                                 int64_t *count);
+/* Makes sure of csr[operation]. */
+krylith_status kry_sparse_rows(krylith_matrix *matrix, krylith_operation operation);
+
+#endif

@@ -1,0 +1,65 @@
+/* What is known of one right-hand side from one cycle of iterations to the next. */
+#ifndef KRY_RHS_H
+#define KRY_RHS_H
+
+#include "methods/state.h"
+
+/* True norms of one x, in scaled units. */
+typedef struct kry_norms {
+    double r, damped_r, normal, x, b;
+} kry_norms;
+
+/* What a right-hand side is waiting for. A driver runs steps on those of one task at a time. */
+typedef enum kry_task {
+    KRY_TASK_CYCLE,   /* iterations from the x in memory, and then a check */
+    KRY_TASK_COMPARE, /* MINRES: a look at the x that was set aside */
+    KRY_TASK_RETURN,  /* MINRES: back to the current x */
+    KRY_TASK_RETREAT, /* MINRES: back to the fallback, as going on led nowhere */
+    KRY_TASK_PURIFY,  /* min_length: the part of the residual that lies in the null space */
+    KRY_TASK_PROJECT, /* min_length: the solve without that part */
+    KRY_TASK_MEASURE, /* has stopped, but its norms are those of another x */
+    KRY_TASK_NONE
+} kry_task;
+
+typedef struct kry_rhs {
+    kry_task task;
+    kry_halt halt; /* how the last cycle ended */
+    krylith_stop stop;
+    bool solved;
+    int64_t cycles, restarts;
+    /* The caller's A, b and preconditioner are 2 to these powers times the scaled ones. */
+    int a_exponent, b_exponent, m_exponent;
+    kry_norms norms;
+    double matrix_norm, condition;
+    double best_excess; /* of KRY_BEST: its norm over its tolerance; infinite if there is none */
+    bool has_fallback; /* MINRES: KRY_BEST holds a minimiser instead, which only success replaces */
+
+    /* Least squares with a preconditioner. */
+    bool doubtful;         /* the last cycle gained nothing that the plain norms show */
+    double start_gradient; /* preconditioned, where the last cycle began */
+
+    /* MINRES. */
+    kry_norms current;      /* while the kept x is looked at; the minimiser's while purifying */
+    double two_norm;        /* a lower bound on |A|_2 */
+    int64_t first_cycle;    /* of the problem now being solved */
+    double projected_bound; /* min_length: the residual that x must keep to; 0 before then */
+    double null_residual;   /* min_length: the aim for |A n|, and in the end what that came to */
+    double inverse_norm;    /* min_length: an estimate of |A^+| */
+    double doubted_inverse; /* min_length: a larger one, which may come from rounding alone */
+} kry_rhs;
+
+KRY_INLINE void kry_stop(kry_rhs *rhs, krylith_stop stop, bool solved)
+{
+    rhs->task = KRY_TASK_NONE;
+    rhs->stop = stop;
+    rhs->solved = solved;
+}
+
+/* For a right-hand side that has no finite x, and so gets x = 0. */
+KRY_INLINE void kry_lose_norms(kry_rhs *rhs)
+{
+    const kry_norms none = {NAN, NAN, NAN, 0, NAN};
+    rhs->norms = none;
+}
+
+#endif

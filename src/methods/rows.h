@@ -1,0 +1,93 @@
+/* What each step does with one row: the vector arithmetic, for every back end.
+ *
+ * This is included once a scalar type, after `scalar`, `wide`, `real`, widen(), narrow(),
+ * real_part() and real_dot() are defined. `i` includes the right-hand side's offset, and `t` is the
+ * row of the product with the unscaled A. The load_ functions let a kernel fetch a row's operands
+ * while the product is still under way. */
+
+#define VECTOR(place) ((scalar *)frame->vector[place])
+#define REALS(place) ((real *)frame->vector[place])
+#define WEIGHT(name) ((real)weights->name)
+#define EPSILON (sizeof(real) == sizeof(float) ? (double)FLT_EPSILON : DBL_EPSILON)
+#define TINY_SQUARED KRY_TINY_SQUARED(sizeof(real) == sizeof(float))
+#define AT_ROW const kry_frame *frame, const kry_weights *weights, int64_t i
+
+typedef struct operands {
+    scalar old;     /* the entry that the step replaces */
+    scalar current; /* MINRES's z or q */
+    scalar near;    /* the latest search direction */
+    scalar far;     /* the other one */
+    scalar x;
+} operands;
+
+KRY_INLINE void load_nothing(AT_ROW, operands *in)
+{
+}
+
+KRY_INLINE void no_tail(AT_ROW, double *sums)
+{
+}
+
+KRY_INLINE double squared(scalar value)
+{
+    return real_dot(widen(value), widen(value));
+}
+
+/* damp or shift at this row. */
+KRY_INLINE real damp_or_shift_at(AT_ROW)
+{
+    return frame->vector[KRY_DIAGONAL] ? REALS(KRY_DIAGONAL)[i] : WEIGHT(damp_or_shift);
+}
+
+/* damp or shift at this row, unrounded where it is one number. */
+KRY_INLINE double exact_damp_or_shift_at(AT_ROW)
+{
+    return frame->vector[KRY_DIAGONAL] ? (double)REALS(KRY_DIAGONAL)[i] : weights->damp_or_shift;
+}
+
+#include "methods/bidiagonal/rows.h"
+#include "methods/lanczos/rows.h"
+
+/* ---- Jacobi ---- */
+
+/* The column norms of [A; diag(damp)]: their sum of squares, and Jacobi's scaling. An empty column
+ * gets 1, which in scaled units is the size of A. */
+KRY_INLINE void line_norms(AT_ROW, wide t, const operands *in, double *sums)
+{
+    const double added = exact_damp_or_shift_at(frame, weights, i);
+    const double norm_squared = real_part(t) + added * added;
+    if (frame->builds_scaling)
+        REALS(KRY_SCALING)[i] = norm_squared > TINY_SQUARED ? (real)KRY_RSQRT(norm_squared) : 1;
+    sums[0] += norm_squared;
+}
+
+/* Jacobi's 1 / |a_ii - shift|. Where that entry is lost beside its row, as in the zero block of a
+ * KKT matrix, the inverse row norm from line_norms stays. */
+KRY_INLINE void invert_diagonal(AT_ROW, wide t, const operands *in, double *sums)
+{
+    const double entry =
+        fabs(weights->a_scale * real_part(t) - exact_damp_or_shift_at(frame, weights, i));
+    if (entry * REALS(KRY_SCALING)[i] > EPSILON && entry * entry > TINY_SQUARED)
+        REALS(KRY_SCALING)[i] = (real)(1 / entry);
+}
+
+/* ---- Bare products ---- */
+
+KRY_INLINE void forward_product(AT_ROW, scalar t, const operands *in, double *sums)
+{
+    VECTOR(KRY_FREE(0))[i] = t;
+    sums[0] += squared(WEIGHT(a_scale) * t);
+}
+
+KRY_INLINE void adjoint_product(AT_ROW, scalar t, const operands *in, double *sums)
+{
+    VECTOR(KRY_FREE(1))[i] = t;
+    sums[0] += squared(WEIGHT(a_scale) * t);
+}
+
+#undef VECTOR
+#undef REALS
+#undef WEIGHT
+#undef EPSILON
+#undef TINY_SQUARED
+#undef AT_ROW

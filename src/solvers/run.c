@@ -1,0 +1,65 @@
+#include "solvers/solver.h"
+
+static krylith_status enlarge(kry_solver *solver, int64_t count)
+{
+    krylith_context *context = solver->a.context;
+    const kry_scheme *scheme = solver->method->scheme;
+    const unsigned trusted = solver->trusts_symmetry ? KRY_NEED_SYMMETRY : 0;
+    const kry_request request = {.needs = scheme->needs & ~trusted, .capacity = count};
+    kry_work larger;
+    kry_buffer rhs = {NULL, 0};
+    krylith_status status = kry_work_open(&larger, &solver->a, scheme, solver->reduction, request);
+    if (status == KRYLITH_OK && !solver->lean)
+        status = kry_require_vectors(&larger, kry_places_with(scheme, KRY_OPTIONAL));
+    if (status == KRYLITH_OK)
+        status = kry_allocate_host(context, &rhs, count, sizeof(kry_rhs) + sizeof(krylith_record));
+    kry_work_close(status == KRYLITH_OK ? &solver->work : &larger);
+    KRY_TRY(status);
+    kry_release_host(context, &solver->rhs);
+    solver->rhs = rhs;
+    solver->work = larger;
+    return KRYLITH_OK;
+}
+
+krylith_status kry_solver_reserve(kry_solver *solver, int64_t count, int64_t history_capacity)
+{
+    krylith_context *context = solver->a.context;
+    /* Either way A is prepared, since an update may have broken its symmetry. */
+    KRY_TRY(count > solver->work.capacity ? enlarge(solver, count) : kry_prepare_a(&solver->work));
+
+    const int64_t bytes = count * (int64_t)sizeof(krylith_record);
+    if ((double)history_capacity * (double)bytes > (double)solver->history.bytes) {
+        kry_buffer history;
+        KRY_TRY(kry_allocate(context, &history, history_capacity, bytes));
+        kry_release(context, &solver->history);
+        solver->history = history;
+    }
+    solver->work.frame.history = solver->history.data;
+    return KRYLITH_OK;
+}
+
+krylith_status kry_solver_run(kry_solver *solver, kry_solve *solve)
+{
+    KRY_TRY(kry_solver_reserve(solver, solve->count, solve->options.history_capacity));
+    kry_choose_preconditioner(&solver->preconditioner, solve->preconditioner_kind,
+                              solver->method->form);
+    solve->work = &solver->work;
+    solve->preconditioner = &solver->preconditioner;
+    solve->rhs = solver->rhs.data;
+    solve->records = (krylith_record *)(solve->rhs + solver->work.capacity);
+    solve->goal.preconditioned = solve->preconditioner_kind != NULL;
+
+    KRY_TRY(kry_load(solve));
+    KRY_TRY(solver->method->run(solve));
+    return kry_deliver(solve);
+}
+
+void kry_solver_close(kry_solver *solver)
+{
+    krylith_context *context = solver->a.context;
+    kry_choose_preconditioner(&solver->preconditioner, NULL, KRY_FACTOR);
+    kry_work_close(&solver->work);
+    kry_operator_close(&solver->a);
+    kry_release_host(context, &solver->rhs);
+    kry_release(context, &solver->history);
+}

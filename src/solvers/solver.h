@@ -1,0 +1,33 @@
+/* A solver: one method on one operator, and all that lasts from one solve to the next. */
+#ifndef KRY_SOLVERS_SOLVER_H
+#define KRY_SOLVERS_SOLVER_H
+
+#include "solvers/solve.h"
+
+/* Fill in the first five fields and leave the rest zero. It must then stay where it is. */
+typedef struct kry_solver {
+    const kry_method *method;
+    kry_operator a;
+    const kry_reduction *reduction; /* NULL on one rank */
+    bool trusts_symmetry;
+    bool lean; /* optional vectors are allocated only once a solve uses them */
+
+    kry_work work;
+    kry_preconditioner preconditioner;
+    kry_buffer rhs; /* on the host: a kry_rhs and a krylith_record each */
+    kry_buffer history;
+} kry_solver;
+
+/* Makes room for a solve. After a failure the solver is as it was. */
+krylith_status kry_solver_reserve(kry_solver *solver, int64_t count, int64_t history_capacity);
+/* Carries out a solve whose request has been checked. */
+krylith_status kry_solver_run(kry_solver *solver, kry_solve *solve);
+/* Closes its operator too. */
+void kry_solver_close(kry_solver *solver);
+
+/* methods.c: the list of methods, which ends with NULL. */
+extern const kry_method *const kry_methods[];
+/* NULL if there is no such method. */
+const kry_method *kry_method_of(krylith_method method);
+
+#endif

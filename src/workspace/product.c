@@ -1,0 +1,70 @@
+#include "workspace/product.h"
+
+const kry_scheme kry_product_scheme = {
+    .pass = {KRY_STEP_forward_product, KRY_STEP_adjoint_product},
+    .vectors = {[KRY_FREE(0)] = {0, KRY_OPTIONAL, 0}, [KRY_FREE(1)] = {1, KRY_OPTIONAL, 0}}};
+
+/* The workspace holds the back end's plan, and borrows the vectors of each product. No state passes
+ * to or from the host: the kernels find zeros, which mean "running", and nothing halts them. */
+typedef struct product {
+    kry_operator stored;
+    kry_work work;
+    kry_request met;
+} product;
+
+static void close_product(kry_operator *a)
+{
+    product *p = a->own.data;
+    if (!p)
+        return;
+    kry_work_close(&p->work);
+    *p = (product){0};
+}
+
+static bool covers(const kry_request *met, const kry_request *request)
+{
+    return request->capacity <= met->capacity && (request->needs & ~met->needs) == 0 &&
+           request->ld[0] == met->ld[0] && request->ld[1] == met->ld[1];
+}
+
+static krylith_status prepare(kry_operator *a, const kry_request *request)
+{
+    krylith_context *context = a->context;
+    if (!a->own.data)
+        KRY_TRY(kry_allocate_host(context, &a->own, 1, sizeof(product)));
+    product *p = a->own.data;
+    kry_work *work = &p->work;
+    if (!covers(&p->met, request)) {
+        close_product(a);
+        p->stored = kry_operator_of(a->self);
+        KRY_TRY(kry_work_open(work, &p->stored, &kry_product_scheme, NULL, *request));
+        kry_work_reset(work, request->capacity);
+        KRY_TRY(context->backend->fill(context, work->frame.states, 0, work->device_states.bytes));
+        p->met = *request;
+    }
+    KRY_TRY(kry_prepare_a(work));
+    a->version = p->stored.version;
+    return KRYLITH_OK;
+}
+
+static krylith_status apply(const kry_operator *a, krylith_operation operation, int64_t count,
+                            kry_block x, kry_block y)
+{
+    kry_work *work = &((product *)a->own.data)->work;
+    work->frame.rhs_count = (int32_t)count;
+    work->frame.vector[KRY_FREE(operation)] = work->place[KRY_FREE(operation)] = y.data;
+    work->frame.vector[KRY_FREE(1 - operation)] = work->place[KRY_FREE(1 - operation)] = x.data;
+    return kry_do(work, kry_product_scheme.pass[operation]);
+}
+
+kry_operator kry_product_of(krylith_matrix *matrix)
+{
+    kry_operator a = kry_operator_of(matrix);
+    if (a.stored) {
+        a.stored = NULL;
+        a.prepare = prepare;
+        a.apply = apply;
+        a.close = close_product;
+    }
+    return a;
+}

@@ -1,0 +1,14 @@
+/* Running one step, whatever the operator and the reduction. */
+#ifndef KRY_WORKSPACE_STEP_H
+#define KRY_WORKSPACE_STEP_H
+
+#include "workspace/work.h"
+
+/* One step, with its product by A. */
+krylith_status kry_do(kry_work *work, kry_step step);
+/* One step whose product is in a block; NULL means that it is zero. */
+krylith_status kry_do_given(kry_work *work, kry_step step, const kry_block *product);
+/* The product of an A that is not stored with a vector. It goes to kry_product_block. */
+krylith_status kry_apply_a(kry_work *work, krylith_operation operation, int from);
+
+#endif
