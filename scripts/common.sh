@@ -162,6 +162,16 @@ run_meson_tests() {
     OMP_WAIT_POLICY=passive meson test -C "$KRYLITH_BUILD" --no-rebuild --print-errorlogs "$@"
 }
 
+# run_python_tests PATH...: writes the report that list_skipped reads.
+run_python_tests() {
+    rm -f "$KRYLITH_BUILD/pytest.xml"
+    "$python" -m pytest -q -rfE --junitxml="$KRYLITH_BUILD/pytest.xml" "$@"
+}
+
+list_skipped() {
+    "$python" scripts/list_skipped.py "$KRYLITH_BUILD"/{meson-logs/testlog.json,pytest.xml}
+}
+
 # ---- Checks that go on after a failure ----
 
 failed=()

@@ -6,7 +6,6 @@ build/, bench/ and examples/. Other blocks are only shown.
 """
 
 import importlib.util
-import json
 import os
 import re
 import shutil
@@ -49,10 +48,12 @@ def run(command, folder):
 
 
 @pytest.fixture(scope="module")
-def has_gpu(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("probe")
-    (folder / "A.mtx").write_text("%%MatrixMarket matrix array real general\n1 1\n2\n")
-    return json.loads(run(["krylith", "lsmr", "A.mtx", "--json"], folder))["device"] != "cpu"
+def gpu_absence():
+    """Why there is no GPU, or None. A GPU that is there but fails must fail the examples."""
+    matrix = "%%MatrixMarket matrix array real general\n1 1\n2\n"
+    command = [BUILD / "krylith", "lsmr", "-", "--device", "cuda"]
+    done = subprocess.run(command, input=matrix, capture_output=True, text=True, check=False)
+    return done.stderr.strip() if done.returncode == 2 and "not available" in done.stderr else None
 
 
 @pytest.fixture
@@ -70,7 +71,7 @@ def compile_c(block, folder):
     (folder / "example.c").write_text(block.code)
     flags = [f"-I{ROOT / 'include'}", f"-L{BUILD}", f"-Wl,-rpath,{BUILD}", "-lkrylith", "-lm"]
     if "<cuda_runtime" in block.code:
-        nvcc = shutil.which("nvcc") or pytest.skip(f"{block} needs the CUDA toolkit")
+        nvcc = shutil.which("nvcc") or pytest.skip("there is no nvcc")
         toolkit = Path(nvcc).resolve().parents[1]
         flags += ["-isystem", toolkit / "include", f"-L{toolkit / 'lib64'}"]
         flags += ["-lcudart_static", "-ldl", "-lrt", "-pthread"]
@@ -78,24 +79,24 @@ def compile_c(block, folder):
     run(["cc", *strict, "example.c", *flags, "-o", "example"], folder)
 
 
-def skip_unless_available(block, has_gpu):
-    if USES_GPU.search(block.code) and not has_gpu:
-        pytest.skip(f"{block} needs a GPU")
+def skip_unless_available(block, gpu_absence):
+    if USES_GPU.search(block.code) and gpu_absence:
+        pytest.skip(gpu_absence)
     for module in re.findall(r"(?:import|from) (cupy|torch)", block.code):
         if importlib.util.find_spec(module) is None:
-            pytest.skip(f"{block} needs {module}")
+            pytest.skip(f"could not import {module!r}: No module named {module!r}")
     if re.search(r"\bnsys\b", block.code) and shutil.which("nsys") is None:
-        pytest.skip(f"{block} needs Nsight Systems")
+        pytest.skip("there is no nsys")
     if "KRYLITH_DATA" in block.code and not os.environ.get("KRYLITH_DATA"):
-        pytest.skip(f"{block} needs KRYLITH_DATA")
+        pytest.skip("KRYLITH_DATA is not set")
 
 
 @pytest.mark.parametrize("block", EXAMPLES, ids=str)
-def test_example(block, folder, has_gpu):
+def test_example(block, folder, gpu_absence):
     assert block.code.strip(), "there is nothing to run"
     if block.language == "c":
         compile_c(block, folder)
-    skip_unless_available(block, has_gpu)
+    skip_unless_available(block, gpu_absence)
     commands = {
         "c": ["./example"],
         "python": [sys.executable, "-c", block.code],
