@@ -48,5 +48,16 @@ def blocks(page):
     ]
 
 
+def check_readme(folder, shell):
+    """Saves the README's programs in `folder`, and compares what `shell(commands)` prints with
+    what the README shows. Each program is followed by the console block that runs it."""
+    examples = [block for block in blocks(ROOT / "README.md") if block.language != "sh"]
+    assert [block.language for block in examples] == ["c", "console", "python", "console"]
+    for name, program, console in ("fit.c", *examples[:2]), ("fit.py", *examples[2:]):
+        (folder / name).write_text(program.text)
+        printed = shell(console.code)
+        assert printed == re.sub(r"(?m)^\$ .*\n", "", console.text), f"{console} printed {printed}"
+
+
 def prose(page):
     return FENCE.sub("", page.read_text())

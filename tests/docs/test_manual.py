@@ -2,7 +2,8 @@
 
 A `c` block is a whole program, a `python` block runs as it is, and a `console` block is its `$ `
 commands. Each must succeed. The blocks of a page share a scratch folder, which starts with links to
-build/, bench/ and examples/. Other blocks are only shown.
+build/, bench/ and examples/. Other blocks are only shown. The README's commands must also print
+what it shows.
 """
 
 import importlib.util
@@ -14,12 +15,17 @@ import sys
 from pathlib import Path
 
 import pytest
-from manual import PAGES, ROOT, blocks, prose
+from manual import PAGES, ROOT, blocks, check_readme, prose
 
 BUILD = Path(os.environ.get("KRYLITH_BUILD", ROOT / "build")).resolve()
 RUN = ("c", "python", "console")
 SHOWN = ("sh", "text", "", "json", "csv", "cmake", "meson")
-EXAMPLES = [block for page in PAGES for block in blocks(page) if block.language in RUN]
+EXAMPLES = [
+    block
+    for page in PAGES
+    for block in blocks(page)
+    if block.language in RUN and (page.name, block.language) != ("README.md", "console")
+]
 
 USES_GPU = re.compile(
     r"""["']cuda(:\d+)?["']|--device[ =]cuda|--kernels[ =]vendor|\.cuda\(\)|import cupy|from cupy"""
@@ -103,6 +109,12 @@ def test_example(block, folder, gpu_absence):
         "console": ["bash", "-e", "-o", "pipefail", "-x", "-c", block.code],
     }
     run(commands[block.language], folder)
+
+
+def test_readme_prints_what_it_shows(tmp_path):
+    (tmp_path / "build").symlink_to(BUILD)
+    (tmp_path / "python").symlink_to(ROOT / "python")
+    check_readme(tmp_path, lambda commands: run(["bash", "-e", "-c", commands], tmp_path))
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
