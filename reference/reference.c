@@ -86,3 +86,17 @@ int reference_hermitian(int order, const double complex *a, const double complex
     free(pivots);
     return finish(system, info, order, x);
 }
+
+int reference_triangle(int rows, int columns, int ld, double *a)
+{
+    double *tau = calloc(columns, sizeof *tau);
+    lapack_int info = tau ? LAPACKE_dgeqrf(LAPACK_COL_MAJOR, rows, columns, a, ld, tau)
+                          : LAPACK_WORK_MEMORY_ERROR;
+    free(tau);
+    return info ? info : LAPACKE_dlaset(LAPACK_COL_MAJOR, 'L', rows - 1, columns, 0, 0, a + 1, ld);
+}
+
+int reference_invert_triangle(int order, int ld, double *r)
+{
+    return LAPACKE_dtrtri(LAPACK_COL_MAJOR, 'U', 'N', order, r, ld);
+}

@@ -22,4 +22,11 @@ int reference_least_squares(int rows, int columns, const double complex *a, cons
 int reference_hermitian(int order, const double complex *a, const double complex *b,
                         double complex *x);
 
+/* Overwrites a real matrix that is not wide with the R of its QR factorisation, by geqrf, and zeros
+ * below that. Its columns lie `ld` apart. */
+int reference_triangle(int rows, int columns, int ld, double *a);
+
+/* Overwrites such an R with its inverse, by trtri. */
+int reference_invert_triangle(int order, int ld, double *r);
+
 #endif

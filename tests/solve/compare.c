@@ -165,6 +165,57 @@ static void iterates_minimise_over_the_krylov_space(krylith_type type)
     }
 }
 
+/* STEPS takes the norm's estimate well past the largest entry, from which it starts, and is too few
+ * for the basis to lose its orthogonality. So the estimates are as accurate as the iterates. */
+enum { STEPS = 5, ESTIMATE_ULPS = 200 };
+
+static void check_estimate(const char *name, double reported, double expected, double tolerance)
+{
+    CHECK(fabs(reported - expected) <= tolerance * expected, "%s is %.17g, not %.17g", name,
+          reported, expected);
+}
+
+static void check_estimates(struct task task)
+{
+    /* One product estimates an operator's Frobenius norm. With 70 singular values of like size its
+     * standard deviation is about a tenth. */
+    const double probe_error = 0.5;
+    double rounding = ESTIMATE_ULPS * epsilon(task.a->type);
+    task.options.fixed_iterations = STEPS;
+    struct outcome outcome = solve(&task);
+    for (int c = 0; c < task.columns; c++) {
+        const krylith_result *result = &outcome.results[c];
+        struct estimates plain = krylov_estimates(&task, c, STEPS);
+        check_estimate("condition_estimate", result->condition_estimate, plain.condition, rounding);
+        if (!is_preconditioned(&task))
+            check_estimate("matrix_norm", result->matrix_norm, plain.norm, rounding);
+        else if (task.method != KRYLITH_MINRES)
+            check_estimate("matrix_norm", result->matrix_norm,
+                           (double)measure(&task, c, outcome.x).frobenius,
+                           task.layout.format == KRYLITH_OPERATOR ? probe_error : rounding);
+    }
+}
+
+static void estimates_match_a_plain_loop(krylith_type type)
+{
+    for (int m = 0; m < COUNT(METHODS); m++) {
+        const struct matrix *a =
+            generate_skewed(type, METHODS[m] == KRYLITH_MINRES ? 70 : 99, 70, 6);
+        for (int k = 0; k < 24; k++) {
+            if (left_out(3, 23))
+                continue;
+            size_t scope = scope_begin();
+            struct task task = task_new(METHODS[m], a, k % 5 == 4 ? 3 : 1);
+            task.layout = LAYOUTS[random_int(0, layout_count(task.method) - 1)];
+            char what[64];
+            snprintf(what, sizeof what, "features %d", k);
+            note_task(&task, what);
+            check_estimates(with_features(task, k));
+            scope_end(scope);
+        }
+    }
+}
+
 /* Several blocks' worth of entries, with rows and columns of very different lengths. */
 static void long_rows_and_columns(krylith_type type)
 {
@@ -214,6 +265,7 @@ static void single_call(krylith_type type)
 const struct test compare_tests[] = {
     {EACH_TYPE(products), .thorough = true},
     {EACH_TYPE(iterates_minimise_over_the_krylov_space), .thorough = true},
+    {EACH_TYPE(estimates_match_a_plain_loop), .slow = true},
     {EACH_TYPE(lsmr)},
     {EACH_TYPE(lsqr)},
     {EACH_TYPE(minres)},

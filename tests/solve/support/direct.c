@@ -74,9 +74,10 @@ void check_against(const struct task *task, struct outcome outcome, int column,
      * rounding adds anything in the null space. */
     struct truth truth = measure(task, column, x);
     long double s = direct.spectrum.smallest;
+    long double a = checked_norm(task, result, &truth, direct.spectrum);
     long double bound = result->stop == KRYLITH_STOP_CONVERGED
-                            ? residual_bound(task, result, &truth) / s
-                            : normal_bound(task, result, &truth) / (s * s);
+                            ? residual_bound(task, a, &truth) / s
+                            : normal_bound(task, a, &truth) / (s * s);
     long double start = task->x0 ? norm(task_column(task, column).x0, n) : 0;
     bound += 16 * epsilon(task->a->type) * (direct.spectrum.largest / s) *
              (norm(direct.x, n) + start + truth.damped_residual / s);
@@ -168,4 +169,108 @@ const scalar *krylov_optimum(const struct task *task, int column, int steps)
         for (int j = 0; j < n; j++)
             x[j] += weights[k] * basis[k * n + j];
     return x;
+}
+
+/* Overwrites p with the unit vector along p - factor q, and returns the length of that. */
+static double next_vector(scalar *p, double factor, const scalar *q, int n)
+{
+    for (int i = 0; i < n; i++)
+        p[i] -= factor * q[i];
+    double size = (double)norm(p, n);
+    for (int i = 0; i < n; i++)
+        p[i] /= size;
+    return size;
+}
+
+/* Writes k columns of the lower bidiagonal matrix that starts from u. */
+static void golub_kahan(const struct matrix *b, scalar *u, int k, int ld, double *projected)
+{
+    const scalar *v = NEW(scalar, b->columns);
+    double beta = next_vector(u, 0, u, b->rows);
+    for (int j = 0; j < k; j++) {
+        scalar *p = matrix_times(b, KRYLITH_ADJOINT, u, 1);
+        double alpha = projected[j * ld + j] = next_vector(p, beta, v, b->columns);
+        v = p;
+        p = matrix_times(b, KRYLITH_FORWARD, v, 1);
+        beta = projected[j * ld + j + 1] = next_vector(p, alpha, u, b->rows);
+        u = p;
+    }
+}
+
+/* Writes k columns of the tridiagonal matrix that starts from v. */
+static void lanczos(const struct matrix *b, scalar *v, int k, int ld, double *projected)
+{
+    const scalar *previous = NEW(scalar, b->rows);
+    double beta = next_vector(v, 0, v, b->rows);
+    for (int j = 0; j < k; j++) {
+        scalar *p = matrix_times(b, KRYLITH_FORWARD, v, 1);
+        double alpha = 0;
+        for (int i = 0; i < b->rows; i++) {
+            p[i] -= beta * previous[i];
+            alpha += creal(conj(v[i]) * p[i]);
+        }
+        if (j > 0)
+            projected[j * ld + j - 1] = beta;
+        projected[j * ld + j] = alpha;
+        beta = projected[j * ld + j + 1] = next_vector(p, alpha, v, b->rows);
+        previous = v;
+        v = p;
+    }
+}
+
+static double frobenius(const double *values, int count)
+{
+    double size = 0;
+    for (int i = 0; i < count; i++)
+        size = hypot(size, values[i]);
+    return size;
+}
+
+/* With R from the QR factorisation of the projected matrix, LSQR takes |R|_F |R^-1|_F, MINRES the
+ * spread of R's diagonal, and LSMR that spread once R^T has been factorised in turn. */
+static double condition_of(krylith_method method, int k, int ld, double *r)
+{
+    REQUIRE(reference_triangle(k + 1, k, ld, r) == 0, "LAPACK failed");
+    if (method == KRYLITH_LSQR) {
+        double size = frobenius(r, k * ld);
+        REQUIRE(reference_invert_triangle(k, ld, r) == 0, "LAPACK failed");
+        return size * frobenius(r, k * ld);
+    }
+    if (method == KRYLITH_LSMR) {
+        double *transposed = NEW(double, (k * ld));
+        for (int i = 0; i < k * k; i++)
+            transposed[i / k * ld + i % k] = r[i % k * ld + i / k];
+        r = transposed;
+        REQUIRE(reference_triangle(k, k, ld, r) == 0, "LAPACK failed");
+    }
+    double high = 0;
+    double low = INFINITY;
+    for (int j = 0; j < k; j++) {
+        high = fmax(high, fabs(r[j * ld + j]));
+        low = fmin(low, fabs(r[j * ld + j]));
+    }
+    return high / low;
+}
+
+struct estimates krylov_estimates(const struct task *task, int column, int steps)
+{
+    bool minres = task->method == KRYLITH_MINRES;
+    struct correction problem = correction_of(task, column);
+    struct matrix *b = problem.b;
+    const double *m = metric(task, b);
+    for (struct entry *e = b->entries; e < b->entries + b->count; e++)
+        e->value *= sqrt(m[e->column] * (minres ? m[e->row] : 1));
+    for (int i = 0; minres && i < b->rows; i++)
+        problem.r[i] *= sqrt(m[i]);
+
+    /* MINRES is one column ahead of its x. */
+    int columns = steps + minres;
+    int ld = columns + 1;
+    double *projected = NEW(double, (columns * ld));
+    (minres ? lanczos : golub_kahan)(b, problem.r, columns, ld, projected);
+    double size = frobenius(projected, columns * ld);
+    /* Like Fong and Saunders's code, LSMR leaves out a damp that its rotations take care of. */
+    if (task->method == KRYLITH_LSMR && !task->x0 && !task->diagonal && !is_preconditioned(task))
+        size = sqrt(size * size - steps * pow(parameter(task, column, 0), 2));
+    return (struct estimates){size, condition_of(task->method, steps, ld, projected)};
 }

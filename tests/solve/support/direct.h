@@ -23,4 +23,12 @@ void verify_with_reference(const struct task *task, struct outcome outcome);
  * method's norm. Takes Jacobi or a diagonal as the preconditioner, and no more than a few steps. */
 const scalar *krylov_optimum(const struct task *task, int column, int steps);
 
+/* The running estimates after `steps` iterations, of the preconditioned matrix, from a plain
+ * Golub-Kahan or Lanczos loop. Takes what krylov_optimum takes. */
+struct estimates {
+    double norm;
+    double condition;
+};
+struct estimates krylov_estimates(const struct task *task, int column, int steps);
+
 #endif

@@ -3,7 +3,14 @@
 #include <float.h>
 #include <math.h>
 
+#include "direct.h"
 #include "harness.h"
+
+/* LAPACK finds the spectrum of [A; diag(damp)] in about a millisecond up to this many cells. */
+enum { MOST_CELLS = 1 << 13 };
+/* One product with random signs estimates an operator's Frobenius norm. Even at rank one, the worst
+ * case, the odds of this many times too much are those of as many standard deviations. */
+enum { PROBE_EXCESS = 6 };
 
 /* A sum, beside the sum of its terms' sizes. */
 struct sum {
@@ -50,6 +57,7 @@ struct truth measure(const struct task *task, int column, const scalar *x)
     struct sum *normal = NEW(struct sum, a->columns);
     long double entries = 0;
     long double parameters = 0;
+    long double shift = 0;
 
     /* r = [b - A x; damp (centre - x)], or b - A x + shift x */
     for (int i = 0; i < a->rows; i++)
@@ -65,6 +73,7 @@ struct truth measure(const struct task *task, int column, const scalar *x)
             accumulate(&tail[j], d, exact(one.x0[j]));
         accumulate(&normal[j], minres ? -d : d, tail[j]);
         parameters += d * d;
+        shift = minres ? fmaxl(shift, fabsl(d)) : 0;
     }
     for (const struct entry *e = a->entries; e < a->entries + a->count; e++)
         accumulate(&normal[e->column], conj(e->value), r[e->row]);
@@ -78,6 +87,7 @@ struct truth measure(const struct task *task, int column, const scalar *x)
         .damped_residual = creall(whole.value),
         .normal_residual = creall(gradient.value),
         .frobenius = minres ? sqrtl(entries) + sqrtl(parameters) : sqrtl(entries + parameters),
+        .shift = shift,
         .residual_rounding = 2 * epsilon(a->type) * whole.size,
         .normal_rounding = 2 * epsilon(a->type) * gradient.size,
     };
@@ -85,25 +95,42 @@ struct truth measure(const struct task *task, int column, const scalar *x)
     return truth;
 }
 
-long double residual_bound(const struct task *task, const krylith_result *result,
-                           const struct truth *truth)
+/* How far, as a share of |A|, rounding may take the singular values of the projected matrix outside
+ * those of A. Each iteration adds the error of two products and two norms, taken as 16 eps each. */
+static double drift(const struct task *task, const krylith_result *result)
+{
+    return 64 * epsilon(task->a->type) * ((double)result->iterations + 1);
+}
+
+long double checked_norm(const struct task *task, const krylith_result *result,
+                         const struct truth *truth, struct reference_spectrum spectrum)
+{
+    /* Each column of the projected matrix is as long as A v for a unit v, and MINRES is one column
+     * ahead. The estimate starts from a lower bound on the norm of A without its shift. */
+    bool minres = task->method == KRYLITH_MINRES;
+    double columns = is_preconditioned(task) ? 1 : fmax(1, (double)result->iterations + minres);
+    long double most = sqrt(columns) * spectrum.largest + truth->shift;
+    if (is_preconditioned(task) && !minres)
+        most = (task->layout.format == KRYLITH_OPERATOR ? PROBE_EXCESS : 1) * truth->frobenius;
+    return fminl(result->matrix_norm, (1 + drift(task, result)) * most);
+}
+
+long double residual_bound(const struct task *task, long double a, const struct truth *truth)
 {
     const krylith_options *options = &task->options;
     double eps = epsilon(task->a->type);
     if (task->method == KRYLITH_MINRES)
         return fmaxl(fmax(options->rtol, eps) * truth->b, options->atol) + truth->residual_rounding;
-    return fmax(options->btol, eps) * truth->b +
-           truth->x * fmax(options->atol, eps) * result->matrix_norm + truth->residual_rounding;
+    return fmax(options->btol, eps) * truth->b + truth->x * fmax(options->atol, eps) * a +
+           truth->residual_rounding;
 }
 
-long double normal_bound(const struct task *task, const krylith_result *result,
-                         const struct truth *truth)
+long double normal_bound(const struct task *task, long double a, const struct truth *truth)
 {
     double eps = epsilon(task->a->type);
-    long double a = result->matrix_norm;
     /* MINRES keeps x at a ratio of 2 sqrt(eps); min_length then solves to rtol on b - r. */
     if (task->method == KRYLITH_MINRES)
-        return 2 * sqrt(eps) * a * truth->residual + a * residual_bound(task, result, truth) +
+        return 2 * sqrt(eps) * a * truth->residual + a * residual_bound(task, a, truth) +
                truth->normal_rounding;
     return fmax(task->options.atol, eps) * a * truth->damped_residual +
            eps * a * (truth->b + a * truth->x) + truth->normal_rounding;
@@ -131,15 +158,39 @@ static void verify_norms(const struct task *task, const krylith_result *result,
     check_norm("normal_residual_norm", column, result->normal_residual_norm, truth->normal_residual,
                truth->normal_rounding, eps);
     check_norm("solution_norm", column, result->solution_norm, truth->x, 0, eps);
+}
 
-    /* An inflated |A| would make the tests too easy. Each iteration adds two coefficients to the
-     * running estimate, and neither exceeds |A|. */
-    double most = fmax(8, sqrt(2 * ((double)result->iterations + 1)));
-    CHECK(result->matrix_norm >= 0 && result->matrix_norm <= most * truth->frobenius,
-          "column %d: matrix_norm is %g, and the Frobenius norm %Lg", column, result->matrix_norm,
-          truth->frobenius);
-    CHECK(result->condition_estimate >= 0, "column %d: condition_estimate is %g", column,
-          result->condition_estimate);
+/* Of a large matrix, only a bound on the largest singular value. */
+static struct reference_spectrum spectrum_of(const struct task *task, const struct truth *truth,
+                                             int column)
+{
+    int64_t cells = ((int64_t)task->a->rows + task->a->columns) * task->a->columns;
+    if (cells == 0 || cells > MOST_CELLS)
+        return (struct reference_spectrum){.largest = (double)truth->frobenius};
+    size_t scope = scope_begin();
+    struct reference_spectrum spectrum = direct_solution(task, column).spectrum;
+    scope_end(scope);
+    return spectrum;
+}
+
+/* The singular values of the projected matrix lie among those of A, if that has full column rank.
+ * LSQR's estimate is in the Frobenius norm, which allows a factor of the iteration count. */
+static void verify_condition(const struct task *task, const krylith_result *result,
+                             const struct truth *truth, struct reference_spectrum spectrum,
+                             int column)
+{
+    if (is_preconditioned(task) || spectrum.rank == 0 || spectrum.rank < task->a->columns)
+        return;
+    /* Least squares projects A^H A, so the drift acts on the squares. */
+    long double blur = drift(task, result) * powl(spectrum.largest + truth->shift, 2);
+    long double most =
+        sqrtl((powl(spectrum.largest, 2) + blur) / fmaxl(powl(spectrum.smallest, 2) - blur, 0));
+    if (task->method == KRYLITH_LSQR)
+        most *= fmax(1, (double)result->iterations);
+    CHECK(result->condition_estimate <= most,
+          "column %d: condition_estimate is %g after %lld iterations, and LAPACK's is %g", column,
+          result->condition_estimate, (long long)result->iterations,
+          spectrum.largest / spectrum.smallest);
 }
 
 static int64_t iteration_limit(const struct task *task)
@@ -152,7 +203,7 @@ static int64_t iteration_limit(const struct task *task)
     return 20 * smaller > 100 ? 20 * smaller : 100;
 }
 
-static void verify_stop(const struct task *task, const krylith_result *result,
+static void verify_stop(const struct task *task, const krylith_result *result, long double a,
                         const struct truth *truth, int column)
 {
     bool minres = task->method == KRYLITH_MINRES;
@@ -160,13 +211,13 @@ static void verify_stop(const struct task *task, const krylith_result *result,
     bool converged = result->stop == KRYLITH_STOP_CONVERGED;
     CHECK_EQUAL(result->solved, converged || (minimal && (!minres || task->options.min_length)));
     if (converged)
-        CHECK(truth->damped_residual <= residual_bound(task, result, truth),
+        CHECK(truth->damped_residual <= residual_bound(task, a, truth),
               "column %d: converged, but |r| = %Lg exceeds %Lg", column, truth->damped_residual,
-              residual_bound(task, result, truth));
+              residual_bound(task, a, truth));
     if (minimal && (result->solved || !is_preconditioned(task)))
-        CHECK(truth->normal_residual <= normal_bound(task, result, truth),
+        CHECK(truth->normal_residual <= normal_bound(task, a, truth),
               "column %d: least_squares, but |A^H r| = %Lg exceeds %Lg", column,
-              truth->normal_residual, normal_bound(task, result, truth));
+              truth->normal_residual, normal_bound(task, a, truth));
 
     CHECK(result->iterations >= 0 && result->iterations <= iteration_limit(task),
           "column %d: %lld iterations, with a limit of %lld", column, (long long)result->iterations,
@@ -195,7 +246,13 @@ void verify_column(const struct task *task, struct outcome outcome, int column)
                krylith_stop_name(result->stop)))
         return;
     verify_norms(task, result, &truth, column);
-    verify_stop(task, result, &truth, column);
+    struct reference_spectrum spectrum = spectrum_of(task, &truth, column);
+    long double a = checked_norm(task, result, &truth, spectrum);
+    CHECK(a >= 0 && a == result->matrix_norm,
+          "column %d: matrix_norm is %.17g after %lld iterations, not between 0 and %.17Lg", column,
+          result->matrix_norm, (long long)result->iterations, a);
+    verify_condition(task, result, &truth, spectrum, column);
+    verify_stop(task, result, a, &truth, column);
 }
 
 void verify(const struct task *task, struct outcome outcome)

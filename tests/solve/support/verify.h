@@ -2,6 +2,8 @@
 #ifndef VERIFY_H
 #define VERIFY_H
 
+#include <reference.h>
+
 #include "task.h"
 
 /* The norms that belong to one x, computed in long double. */
@@ -12,6 +14,7 @@ struct truth {
     long double damped_residual;
     long double normal_residual;
     long double frobenius; /* of [A; diag(damp)], or a bound on that of A - diag(shift) */
+    long double shift;     /* the largest in size; 0 for least squares */
     /* How far rounding in the task's type can move the residuals: 2 eps (|b| + |A| |x|), taken
      * entry by entry, and |A^H| times that. */
     long double residual_rounding;
@@ -19,14 +22,17 @@ struct truth {
 };
 struct truth measure(const struct task *task, int column, const scalar *x);
 
-/* The largest residual and normal residual that pass the stop tests, rounding included. */
-long double residual_bound(const struct task *task, const krylith_result *result,
-                           const struct truth *truth);
-long double normal_bound(const struct task *task, const krylith_result *result,
-                         const struct truth *truth);
+/* The |A| of the stop tests: matrix_norm, cut to the most that the spectrum allows it to be. */
+long double checked_norm(const struct task *task, const krylith_result *result,
+                         const struct truth *truth, struct reference_spectrum spectrum);
+
+/* The largest residual and normal residual that pass the stop tests with |A| = a, rounding
+ * included. */
+long double residual_bound(const struct task *task, long double a, const struct truth *truth);
+long double normal_bound(const struct task *task, long double a, const struct truth *truth);
 
 /* What holds for every solve of finite input: the reported norms are those of x, a success meets
- * its test, and the limits were kept. */
+ * its test, the estimates are not inflated, and the limits were kept. */
 void verify_column(const struct task *task, struct outcome outcome, int column);
 void verify(const struct task *task, struct outcome outcome);
 /* verify, and every column is solved. */
