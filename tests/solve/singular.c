@@ -248,6 +248,8 @@ static void min_length_is_right_or_unsolved(void)
         bool solved;
         double error = error_on_a_grid(KRYLITH_FLOAT, cases[k][0], 1, cases[k][1], &solved);
         CHECK(!solved || error <= 0.02, "case %d is solved, with an error of %g", k, error);
+        /* The first has a condition number of 4e3, well within single precision's reach. */
+        CHECK(solved || k > 0, "case 0 is not solved, and has an error of %g", error);
     }
 }
 
