@@ -12,6 +12,9 @@ LIMIT = 10000
 TOLERANCE = 1e-8
 # Merely permuting these moves the count by more than the margin.
 TOO_SENSITIVE = {("lsmr", "parallax_200"), ("lsqr", "parallax_200"), ("lsqr", "lp_pilot_ja_T")}
+# Rounding decides how often a long recurrence finds a large singular value again, which moves the
+# norm's estimate by up to 4% here.
+NORM_MARGIN = 0.1
 
 
 def path_of(name):
@@ -34,6 +37,21 @@ def scipy_lsqr(name):
     return {1: "converged", 2: "least_squares", 3: "ill_conditioned"}[stop], iterations
 
 
+def golub_kahan_norm(a, b, steps):
+    """The Frobenius norm of the bidiagonal matrix."""
+    adjoint = a.conj().T
+    u, v, beta, squares = b / norm(b), 0, 0, 0
+    for _ in range(steps):
+        v = adjoint @ u - beta * v
+        alpha = norm(v)
+        v /= alpha
+        u = a @ v - alpha * u
+        beta = norm(u)
+        u /= beta
+        squares += alpha**2 + beta**2
+    return np.sqrt(squares)
+
+
 def check(method, name, device, stop, iterations):
     a, b = problem(name)
     save("b.mtx", b)
@@ -48,7 +66,10 @@ def check(method, name, device, stop, iterations):
     x = load("x.mtx")[:, 0]
     r = b - a @ x
     assert result["residual_norm"] == pytest.approx(norm(r), rel=1e-3)
-    size = 0 if method == "minres" else result["matrix_norm"]
+    size = 0
+    if method != "minres":
+        size = result["matrix_norm"]
+        assert size == pytest.approx(golub_kahan_norm(a, b, result["iterations"]), rel=NORM_MARGIN)
     if result["stop"] == "converged":
         assert norm(r) <= TOLERANCE * (norm(b) + size * norm(x))
     elif result["stop"] == "least_squares":
