@@ -133,6 +133,7 @@ def test_a_quick_run_and_its_report(tmp_path, capsys):
     assert set(results) | {"shared"} == set(sections.catalogue())
     for row in results["solution"].values():
         assert row["krylith"]["capped"] or row["krylith"]["stop"] in ("converged", "least_squares")
+    assert not all(row["krylith"]["capped"] for row in results["solution"].values())
 
     pytest.importorskip("matplotlib")
     assert main(["report", path, "--markdown", "--plots", str(tmp_path)]) == 0
