@@ -64,5 +64,6 @@ if cmocka_dep.found() and lapacke_dep.found()
   subdir('tests/solve')
   subdir('tests/kernels')
   subdir('tests/io')
+  subdir('tests/released')
   subdir('examples')
 endif
