@@ -16,6 +16,7 @@ subdir('src')
 
 krylith_shared = shared_library('krylith',
   link_whole: library_objects,
+  include_directories: public_include,  # for krylith-uninstalled.pc
   dependencies: library_deps,
   link_args: cc.get_supported_link_arguments('-Wl,--exclude-libs,libcudart_static.a'),
   link_language: 'c',
@@ -63,6 +64,7 @@ if cmocka_dep.found() and lapacke_dep.found()
   subdir('reference')
   subdir('tests/solve')
   subdir('tests/kernels')
+  subdir('tests/seams')
   subdir('tests/io')
   subdir('tests/released')
   subdir('examples')

@@ -2,15 +2,10 @@
 
 install_headers('../include/krylith.h')
 
-# Meson also writes krylith-uninstalled.pc, for use from the build folder. It would look for the
-# header only in the library target's own include folders.
 import('pkgconfig').generate(krylith_shared,
   name: 'krylith',
   description: 'LSMR, LSQR and MINRES on NVIDIA GPUs and on the CPU',
   libraries_private: library_deps,
-  extra_cflags: '-I${headers}',
-  variables: {'headers': '${includedir}'},
-  uninstalled_variables: {'headers': meson.project_source_root() / 'include'},
 )
 
 # The package finds the prefix from its own place, so that an installed tree can be moved. Meson's

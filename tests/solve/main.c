@@ -16,44 +16,12 @@
 
 #include "support/support.h"
 
-enum { FAILED = 1, USAGE = 2, SKIPPED = 77 };
-
-#define GROUPS(X)                                                                                  \
-    X(abi)                                                                                         \
-    X(interface)                                                                                   \
-    X(compare)                                                                                     \
-    X(hard)                                                                                        \
-    X(trivial)                                                                                     \
-    X(stops)                                                                                       \
-    X(units)                                                                                       \
-    X(singular)                                                                                    \
-    X(preconditioners)                                                                             \
-    X(operators)                                                                                   \
-    X(columns)                                                                                     \
-    X(updates)                                                                                     \
-    X(watching)                                                                                    \
-    X(bad_matrices)                                                                                \
-    X(bad_solves)                                                                                  \
-    X(allocation)                                                                                  \
-    X(streams)                                                                                     \
-    X(repeat)                                                                                      \
-    X(load)                                                                                        \
-    X(properties)                                                                                  \
-    X(huge)
-
-#define DECLARE(name) extern const struct test name##_tests[];
-GROUPS(DECLARE)
-
-#define LIST(name) {#name, name##_tests},
-static const struct group {
-    const char *name;
-    const struct test *tests;
-} groups[] = {GROUPS(LIST)};
+enum { FAILED = 1, USAGE = 2, SKIPPED = 77, MOST_GROUPS = 64 };
 
 static int usage(void)
 {
     fputs("usage: test_solve cpu|cuda|vendor [GROUP...]\ngroups:", stderr);
-    for (int g = 0; g < COUNT(groups); g++)
+    for (int g = 0; groups[g].name; g++)
         fprintf(stderr, " %s", groups[g].name);
     fputs("\n", stderr);
     return USAGE;
@@ -61,7 +29,7 @@ static int usage(void)
 
 static int find_group(const char *name)
 {
-    for (int g = 0; g < COUNT(groups); g++)
+    for (int g = 0; groups[g].name; g++)
         if (strcmp(groups[g].name, name) == 0)
             return g;
     return -1;
@@ -78,7 +46,7 @@ static int run_chosen(const bool *chosen)
     /* While one small allocation lives, CUDA keeps the page that the tests' own ones come from. */
     void *anchor = harness.gpu ? device_allocate(1) : NULL;
     int failed = 0;
-    for (int g = 0; g < COUNT(groups); g++) {
+    for (int g = 0; groups[g].name; g++) {
         if (!chosen[g])
             continue;
         double start = seconds_now();
@@ -112,9 +80,9 @@ int main(int argc, char **argv)
         .tuning = harness.quick ? visible : NULL,
     };
 
-    bool chosen[COUNT(groups)];
+    bool chosen[MOST_GROUPS] = {0};
     int huge = find_group("huge");
-    for (int g = 0; g < COUNT(groups); g++)
+    for (int g = 0; groups[g].name; g++)
         chosen[g] = argc == 2 && g != huge;
     for (int i = 2; i < argc; i++) {
         int g = find_group(argv[i]);
@@ -122,7 +90,7 @@ int main(int argc, char **argv)
             return usage();
         chosen[g] = true;
     }
-    if (chosen[huge] && !(harness.gpu && setting("KRYLITH_HUGE", 0))) {
+    if (huge >= 0 && chosen[huge] && !(harness.gpu && setting("KRYLITH_HUGE", 0))) {
         fputs("the huge group needs KRYLITH_HUGE=1 and a GPU with 80 GB\n", stderr);
         return SKIPPED;
     }

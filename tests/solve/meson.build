@@ -12,20 +12,27 @@ solve_groups = [
   'operators', 'columns', 'updates', 'watching', 'bad_matrices', 'bad_solves', 'allocation',
   'streams', 'repeat', 'load', 'properties', 'huge',
 ]
-solve_sources = files(
+harness_deps = [reference_dep, cmocka_dep, math_dep, cudart_dep, dependency('threads')]
+test_args = cc.get_supported_arguments('-Wno-missing-field-initializers')
+harness = static_library('harness',
   'main.c',
   'support/block.c', 'support/callback.c', 'support/direct.c', 'support/generate.c',
   'support/harness.c', 'support/layout.c', 'support/matrix.c', 'support/random.c',
   'support/scalar.c', 'support/task.c', 'support/verify.c',
   have_cuda ? 'support/device_cuda.c' : 'support/device_none.c',
+  c_args: test_args,
+  include_directories: public_include,
+  dependencies: harness_deps,
 )
+harness_dep = declare_dependency(link_whole: harness, include_directories: '.', dependencies: harness_deps)
+
+solve_sources = files('groups.c')
 foreach group : solve_groups
   solve_sources += files(group + '.c')
 endforeach
-
 test_solve = executable('test_solve', solve_sources, hard_cases,
-  c_args: cc.get_supported_arguments('-Wno-missing-field-initializers'),
-  dependencies: [krylith_dep, reference_dep, cmocka_dep, math_dep, cudart_dep, dependency('threads')],
+  c_args: test_args,
+  dependencies: [harness_dep, krylith_dep],
 )
 
 foreach group : solve_groups

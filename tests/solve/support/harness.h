@@ -25,6 +25,15 @@ struct test {
 #define EACH_TYPE(function) .name = #function, .typed = (function)
 #define EACH_TASK(function) .name = #function, .easy = (function)
 
+/* A test program defines `groups`, which ends with {0}. */
+struct group {
+    const char *name;
+    const struct test *tests;
+};
+extern const struct group groups[];
+#define DECLARE_GROUP(name) extern const struct test name##_tests[];
+#define LIST_GROUP(name) {#name, name##_tests},
+
 struct harness {
     krylith_context_options options; /* for tests that need a context of their own */
     krylith_context *context;        /* shared by all the others */

@@ -1,0 +1,28 @@
+/* The groups of test_solve. */
+#include "support/harness.h"
+
+#define GROUPS(X)                                                                                  \
+    X(abi)                                                                                         \
+    X(interface)                                                                                   \
+    X(compare)                                                                                     \
+    X(hard)                                                                                        \
+    X(trivial)                                                                                     \
+    X(stops)                                                                                       \
+    X(units)                                                                                       \
+    X(singular)                                                                                    \
+    X(preconditioners)                                                                             \
+    X(operators)                                                                                   \
+    X(columns)                                                                                     \
+    X(updates)                                                                                     \
+    X(watching)                                                                                    \
+    X(bad_matrices)                                                                                \
+    X(bad_solves)                                                                                  \
+    X(allocation)                                                                                  \
+    X(streams)                                                                                     \
+    X(repeat)                                                                                      \
+    X(load)                                                                                        \
+    X(properties)                                                                                  \
+    X(huge)
+
+GROUPS(DECLARE_GROUP)
+const struct group groups[] = {GROUPS(LIST_GROUP){0}};
