@@ -31,9 +31,11 @@ static krylith_status prepare_m(kry_preconditioner *p, const kry_work *work)
 krylith_status kry_load_preconditioner(kry_preconditioner *p, kry_work *work,
                                        krylith_options *options)
 {
-    if (p->kind && p->kind->load)
+    if (!p->kind)
+        return KRYLITH_OK;
+    if (p->kind->load)
         KRY_TRY(p->kind->load(p, work, options));
-    if (!work->frame.applies_m || p->kind->follows_a)
+    if (p->kind->diagonal || p->kind->follows_a)
         return KRYLITH_OK;
     KRY_TRY(prepare_m(p, work));
     KRY_TRY(kry_fill_with_probe(work, KRY_SCALING, 0));
@@ -43,9 +45,11 @@ krylith_status kry_load_preconditioner(kry_preconditioner *p, kry_work *work,
 
 krylith_status kry_set_up_preconditioner(kry_preconditioner *p, kry_work *work)
 {
-    if (p->kind && p->kind->setup)
+    if (!p->kind)
+        return KRYLITH_OK;
+    if (p->kind->setup)
         KRY_TRY(p->kind->setup(p, work));
-    return work->frame.applies_m && p->kind->follows_a ? prepare_m(p, work) : KRYLITH_OK;
+    return !p->kind->diagonal && p->kind->follows_a ? prepare_m(p, work) : KRYLITH_OK;
 }
 
 krylith_status kry_precondition(const kry_preconditioner *p, kry_work *work,

@@ -136,7 +136,6 @@ KRY_INLINE bool kry_minres_watch(kry_state *state, double ratio_squared, double 
         x_squared <= KRY_SQUARE(KRY_MODEST_GROWTH) * m->kept_x_squared ||
         two_norm_squared * x_squared <= KRY_SQUARE(KRY_MODEST_SIZE) * residual_squared;
     const bool better = fallen || (modest && normal < m->kept_normal);
-    /* Once T is singular to rounding, phibar falls without any gain in the true residual. */
     const bool sound = tests->epsilon * tests->epsilon * m->column_squared * m->inverse_squared <=
                        KRY_SOUND_SINGULARITY_SQUARED;
     if (!state->has_kept || (better && sound)) {

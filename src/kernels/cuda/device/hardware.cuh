@@ -70,7 +70,7 @@ KRY_INLINE void release()
 // Between a live load and the ordinary loads of what it announced.
 KRY_INLINE void acquire()
 {
-#if __CUDA_ARCH__ >= 900
+#if __CUDA_ARCH__ >= 900 && __CUDACC_VER_MAJOR__ >= 13
     cuda::ptx::fence(cuda::ptx::sem_acquire, cuda::ptx::scope_gpu);
 #else
     release();
