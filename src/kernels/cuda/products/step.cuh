@@ -255,9 +255,11 @@ KRY_INLINE void advance_after_reduction(const kry_launch &a)
 {
     __shared__ stepwise::memory shared;
     stepwise block(a, shared, a.blocks, blockIdx.x);
-    if (block.begin())
-        block.conclude(a.step, nullptr,
-                       [&](int k) { return a.frame.sums[block.rhs * int64_t(KRY_MAX_SUMS) + k]; });
+    if (!block.begin())
+        return;
+    __syncthreads(); // every thread has read the halt before it changes
+    block.conclude(a.step, nullptr,
+                   [&](int k) { return a.frame.sums[block.rhs * int64_t(KRY_MAX_SUMS) + k]; });
 }
 
 } // namespace krylith::KRY_NAMESPACE
