@@ -56,9 +56,10 @@ typedef enum krylith_stop {
 } krylith_stop;
 
 typedef enum krylith_method {
-    KRYLITH_LSMR = 1,  /* min |Ax - b|^2 + |damp x|^2 */
-    KRYLITH_LSQR = 2,  /* the same problem */
-    KRYLITH_MINRES = 3 /* (A - shift I) x = b, for symmetric or Hermitian A */
+    KRYLITH_LSMR = 1,   /* min |Ax - b|^2 + |damp x|^2 */
+    KRYLITH_LSQR = 2,   /* the same problem */
+    KRYLITH_MINRES = 3, /* (A - shift I) x = b, for symmetric or Hermitian A */
+    KRYLITH_AUTO = 4 /* either problem: chooses the method and the preconditioner, and obeys rtol */
 } krylith_method;
 
 /* Complex numbers are interleaved: real part, imaginary part. "Real of the type" below means float
@@ -251,8 +252,20 @@ typedef enum krylith_preconditioner {
     KRYLITH_PRECONDITIONER_NONE = 0,
     KRYLITH_PRECONDITIONER_JACOBI = 1,   /* built from a stored matrix, with damp or shift */
     KRYLITH_PRECONDITIONER_DIAGONAL = 2, /* MINRES: z = d .* r; least squares: x = d .* y */
-    KRYLITH_PRECONDITIONER_CALLBACK = 3  /* MINRES: z = M r; least squares: x = M y */
+    KRYLITH_PRECONDITIONER_CALLBACK = 3, /* MINRES: z = M r; least squares: x = M y */
+    KRYLITH_PRECONDITIONER_MATRIX = 4,   /* the same, with M in preconditioner_matrix */
+    /* The solver builds the rest from a stored matrix, and keeps them until A, damp or shift
+       changes. */
+    KRYLITH_PRECONDITIONER_AUTO = 5,      /* whichever suits the matrix; the result names it */
+    KRYLITH_PRECONDITIONER_FACTOR = 6,    /* a dense factorisation */
+    KRYLITH_PRECONDITIONER_NYSTROM = 7,   /* a low-rank part and a ridge, for a dense definite A */
+    KRYLITH_PRECONDITIONER_MULTIGRID = 8, /* for a sparse definite A, or sparse least squares */
+    KRYLITH_PRECONDITIONER_SADDLE = 9,    /* MINRES: for the two blocks of a KKT or Stokes system */
+    KRYLITH_PRECONDITIONER_RUIZ = 10      /* MINRES: the diagonal that balances the rows of A */
 } krylith_preconditioner;
+
+/* "none", "jacobi", "factor", ...; NULL for a value that names no preconditioner. */
+KRYLITH_API const char *krylith_preconditioner_name(krylith_preconditioner preconditioner);
 
 /* The running estimates after one iteration. residual_norm includes the damping. With a
  * preconditioner, normal_residual_norm is that of the preconditioned problem. */
@@ -316,6 +329,15 @@ typedef struct krylith_options {
      * column c after k iterations, from k = 0. Iterations beyond the capacity are not recorded. */
     krylith_record *history;
     int64_t history_capacity;
+
+    krylith_matrix *preconditioner_matrix; /* square, of A's type and context */
+    /* Least squares: the matrix or callback M is positive definite and near (A^H A)^-1. */
+    int32_t preconditioner_is_inverse;
+    int32_t keep_preconditioner; /* use one that is built, although A, damp or shift has changed */
+    /* Hints for multigrid: the unknowns of a node, which come together, or 0 to find that out; and
+     * vectors that A nearly annihilates, such as rigid-body modes, or NULL. */
+    int64_t block_size;
+    const krylith_vectors *near_null;
 } krylith_options;
 
 /* One column's outcome. The norms are computed afresh from the x that is returned. */
@@ -338,6 +360,9 @@ typedef struct krylith_result {
     int64_t host_waits;      /* times that this solve waited for the GPU */
     krylith_backend backend;
     int32_t device; /* -1 on the CPU */
+    krylith_method method;
+    krylith_preconditioner preconditioner; /* the one that was used, never AUTO */
+    double preconditioner_seconds;         /* building it; this is a part of solve_seconds */
 } krylith_result;
 
 typedef struct krylith_solver_options {

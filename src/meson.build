@@ -14,8 +14,9 @@ library_sources = files(
   'solvers/cycle.c', 'solvers/least_squares.c', 'solvers/load.c', 'solvers/methods.c',
   'solvers/min_length.c', 'solvers/minres.c', 'solvers/minres_cycles.c', 'solvers/results.c',
   'solvers/run.c',
-  'preconditioners/callback.c', 'preconditioners/diagonal.c', 'preconditioners/jacobi.c',
-  'preconditioners/kinds.c', 'preconditioners/preconditioner.c',
+  'preconditioners/built.c', 'preconditioners/callback.c', 'preconditioners/diagonal.c',
+  'preconditioners/jacobi.c', 'preconditioners/kinds.c', 'preconditioners/matrix.c',
+  'preconditioners/preconditioner.c',
   'kernels/cpu/backend.c', 'kernels/cpu/setup.c',
   'workspace/callbacks.c', 'workspace/operators.c', 'workspace/product.c', 'workspace/reduction.c',
   'workspace/step.c', 'workspace/transfer.c', 'workspace/work.c',
@@ -23,6 +24,9 @@ library_sources = files(
   'runtime/arena.c', 'runtime/context.c', 'runtime/memory.c', 'runtime/structs.c',
   'runtime/tuning.c',
 )
+
+subdir('preconditioners/dense')
+subdir('preconditioners/sparse')
 
 fs = import('fs')
 nvcc = find_program('nvcc', required: get_option('cuda'))

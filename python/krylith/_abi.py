@@ -142,6 +142,11 @@ class Options(ctypes.Structure):
         ("progress_interval", c_int64),
         ("history", c_void_p),
         ("history_capacity", c_int64),
+        ("preconditioner_matrix", c_void_p),
+        ("preconditioner_is_inverse", c_int32),
+        ("keep_preconditioner", c_int32),
+        ("block_size", c_int64),
+        ("near_null", POINTER(Vectors)),
     )
 
 
@@ -164,6 +169,9 @@ class Result(ctypes.Structure):
         ("host_waits", c_int64),
         ("backend", c_int),
         ("device", c_int32),
+        ("method", c_int),
+        ("preconditioner", c_int),
+        ("preconditioner_seconds", c_double),
     )
 
 

@@ -37,3 +37,21 @@ const char *krylith_stop_name(krylith_stop stop)
     };
     return names[(size_t)stop < sizeof names / sizeof *names ? stop : 0];
 }
+
+const char *krylith_preconditioner_name(krylith_preconditioner preconditioner)
+{
+    static const char *const names[] = {
+        [KRYLITH_PRECONDITIONER_NONE] = "none",
+        [KRYLITH_PRECONDITIONER_JACOBI] = "jacobi",
+        [KRYLITH_PRECONDITIONER_DIAGONAL] = "diagonal",
+        [KRYLITH_PRECONDITIONER_CALLBACK] = "callback",
+        [KRYLITH_PRECONDITIONER_MATRIX] = "matrix",
+        [KRYLITH_PRECONDITIONER_AUTO] = "auto",
+        [KRYLITH_PRECONDITIONER_FACTOR] = "factor",
+        [KRYLITH_PRECONDITIONER_NYSTROM] = "nystrom",
+        [KRYLITH_PRECONDITIONER_MULTIGRID] = "multigrid",
+        [KRYLITH_PRECONDITIONER_SADDLE] = "saddle",
+        [KRYLITH_PRECONDITIONER_RUIZ] = "ruiz",
+    };
+    return (size_t)preconditioner < sizeof names / sizeof *names ? names[preconditioner] : NULL;
+}

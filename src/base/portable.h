@@ -53,6 +53,7 @@ KRY_INLINE double kry_sqrt(double x)
 #define KRY_REAL_TYPE(type) (KRY_IS_SINGLE(type) ? KRYLITH_FLOAT : KRYLITH_DOUBLE)
 #define KRY_SIZE_OF(type) ((int64_t)(KRY_IS_SINGLE(type) ? 4 : 8) * (KRY_IS_COMPLEX(type) ? 2 : 1))
 /* A "wide" scalar is the type's counterpart in double precision. */
+#define KRY_WIDE_TYPE(type) (KRY_IS_COMPLEX(type) ? KRYLITH_COMPLEX_DOUBLE : KRYLITH_DOUBLE)
 #define KRY_WIDE_SIZE_OF(type) ((int64_t)(KRY_IS_COMPLEX(type) ? 16 : 8))
 #define KRY_EPSILON_OF(type) (KRY_IS_SINGLE(type) ? (double)FLT_EPSILON : DBL_EPSILON)
 /* In scaled units, a squared norm below this has no safe inverse in the precision. */

@@ -29,12 +29,15 @@
     X(mirror_asymmetry)                                                                            \
     X(dense_asymmetry)
 
-typedef enum kry_map {
+/* One of these, or of those in building/maps.h. */
+typedef int kry_map;
+
+enum {
 #define KRY_MAP_NAME(name) KRY_MAP_##name,
     KRY_MAPS(KRY_MAP_NAME)
 #undef KRY_MAP_NAME
         KRY_MAP_COUNT
-} kry_map;
+};
 
 /* Where a map's results go: right-hand side c to the uint64_t at data + c stride bytes. NULL drops
  * them. */

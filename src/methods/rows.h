@@ -79,6 +79,21 @@ KRY_INLINE void forward_product(AT_ROW, scalar t, const operands *in, double *su
     sums[0] += squared(WEIGHT(a_scale) * t);
 }
 
+KRY_INLINE void load_blend(AT_ROW, operands *in)
+{
+    const scalar zero = narrow(from_real(0));
+    in->old = frame->vector[KRY_B] ? VECTOR(KRY_B)[i] : zero;
+    in->x = frame->vector[KRY_X] ? VECTOR(KRY_X)[i] : zero;
+}
+
+/* A product and up to two vectors: a residual, a correction or a step of a smoother. */
+KRY_INLINE void blended_product(AT_ROW, scalar t, const operands *in, double *sums)
+{
+    VECTOR(KRY_FREE(0))
+    [i] =
+        (real)frame->blend[0] * t + (real)frame->blend[1] * in->old + (real)frame->blend[2] * in->x;
+}
+
 KRY_INLINE void adjoint_product(AT_ROW, scalar t, const operands *in, double *sums)
 {
     VECTOR(KRY_FREE(1))[i] = t;

@@ -97,7 +97,7 @@ typedef struct kry_state {
     int32_t exhausted; /* the pending update is the last that the Krylov space offers */
     int32_t settled;   /* fixed iterations go on, but could only spoil x: it stays as it is */
     int32_t has_kept;
-    int32_t deferred;      /* M is applied between steps, before MINRES has its beta */
+    int32_t deferred;      /* M is applied between steps, so a third step ends the iteration */
     int64_t iteration;     /* of the x in memory */
     krylith_record record; /* of the x in memory */
 

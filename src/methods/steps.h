@@ -9,6 +9,12 @@
 #include "methods/lanczos/steps.h"
 #include "methods/state.h"
 
+/* How a preconditioner M enters. */
+typedef enum kry_form {
+    KRY_FACTOR = 1, /* x = M y, and the method solves for y */
+    KRY_INVERSE     /* M is positive definite, and near the inverse of A, or of A^H A */
+} kry_form;
+
 /* What a step needs besides the matrix. Vectors are column-major blocks. */
 typedef struct kry_frame {
     void *vector[KRY_VECTOR_COUNT]; /* NULL where this solve has no use for one */
@@ -18,7 +24,7 @@ typedef struct kry_frame {
     int32_t z;              /* the place of the vector that A multiplies in a pass */
     int32_t z_flips;        /* 1 if it lies in the next place while weights.flip is set */
     int32_t has_scaling;    /* the preconditioner is a diagonal */
-    int32_t applies_m;      /* it is an operator, which is applied between steps */
+    int32_t applies_m;      /* if it is an operator, which is applied between steps: its kry_form */
     int32_t builds_scaling; /* line_norms writes Jacobi's diagonal */
     kry_state *states;
     int32_t *running; /* how many right-hand sides have not halted */
@@ -28,6 +34,7 @@ typedef struct kry_frame {
      * does not run its recurrence. */
     double *sums;
     int32_t omits_tail; /* another rank counts the sums over the damping rows */
+    double blend[3];    /* what blended_product takes of its product, KRY_B and KRY_X */
 } kry_frame;
 
 /* What a product sums over row i. */
@@ -54,6 +61,7 @@ typedef enum kry_tail { KRY_TAIL_NEVER, KRY_TAIL_IF_DAMPED, KRY_TAIL_ALWAYS } kr
     KRY_LANCZOS_STEPS(X)                                                                           \
     X(line_norms, ADJOINT, SQUARES, KRY_B, 1, load_nothing, no_tail, NEVER)                        \
     X(invert_diagonal, FORWARD, DIAGONAL, KRY_X, 1, load_nothing, no_tail, NEVER)                  \
+    X(blended_product, FORWARD, PRODUCT, KRY_FREE(1), 1, load_blend, no_tail, NEVER)               \
     X(forward_product, FORWARD, PRODUCT, KRY_FREE(1), 1, load_nothing, no_tail, NEVER)             \
     X(adjoint_product, ADJOINT, PRODUCT, KRY_FREE(0), 1, load_nothing, no_tail, NEVER)
 

@@ -33,4 +33,5 @@ static krylith_status load(kry_preconditioner *p, kry_work *work, krylith_option
     return KRYLITH_OK;
 }
 
-const kry_preconditioner_kind kry_callback_kind = {.check = check, .load = load};
+const kry_preconditioner_kind kry_callback_kind = {
+    .name = KRYLITH_PRECONDITIONER_CALLBACK, .check = check, .load = load};

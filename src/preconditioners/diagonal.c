@@ -28,10 +28,13 @@ static krylith_status load(kry_preconditioner *p, kry_work *work, krylith_option
     return KRYLITH_OK;
 }
 
-static krylith_status setup(kry_preconditioner *p, kry_work *work)
+static krylith_status setup(kry_preconditioner *p, kry_work *work, const krylith_options *options)
 {
     return kry_scale(work, KRY_SCALING, KRY_IO_SCALING);
 }
 
-const kry_preconditioner_kind kry_diagonal_kind = {
-    .diagonal = true, .check = check, .load = load, .setup = setup};
+const kry_preconditioner_kind kry_diagonal_kind = {.name = KRYLITH_PRECONDITIONER_DIAGONAL,
+                                                   .diagonal = true,
+                                                   .check = check,
+                                                   .load = load,
+                                                   .setup = setup};

@@ -10,7 +10,7 @@ static krylith_status check(const kry_operator *a, const krylith_options *option
     return KRYLITH_OK;
 }
 
-static krylith_status setup(kry_preconditioner *p, kry_work *work)
+static krylith_status setup(kry_preconditioner *p, kry_work *work, const krylith_options *options)
 {
     if (kry_count_halted(work, KRY_RUNNING) == 0)
         return KRYLITH_OK;
@@ -19,5 +19,8 @@ static krylith_status setup(kry_preconditioner *p, kry_work *work)
     return p->form == KRY_INVERSE ? kry_do(work, KRY_STEP_invert_diagonal) : KRYLITH_OK;
 }
 
-const kry_preconditioner_kind kry_jacobi_kind = {
-    .diagonal = true, .follows_a = true, .check = check, .setup = setup};
+const kry_preconditioner_kind kry_jacobi_kind = {.name = KRYLITH_PRECONDITIONER_JACOBI,
+                                                 .diagonal = true,
+                                                 .follows_a = true,
+                                                 .check = check,
+                                                 .setup = setup};

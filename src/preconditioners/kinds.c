@@ -1,25 +1,38 @@
 /* The list of preconditioners. */
 #include "preconditioners/preconditioner.h"
 
-#define KINDS(X)                                                                                   \
-    X(JACOBI, kry_jacobi_kind)                                                                     \
-    X(DIAGONAL, kry_diagonal_kind)                                                                 \
-    X(CALLBACK, kry_callback_kind)
+extern const kry_preconditioner_kind kry_jacobi_kind, kry_diagonal_kind, kry_callback_kind,
+    kry_matrix_kind;
 
-#define DECLARE(name, kind) extern const kry_preconditioner_kind kind;
-KINDS(DECLARE)
+static krylith_status build_any(const kry_system *system, kry_inverse *inverse)
+{
+    return (kry_is_dense(system->a) ? kry_build_for_dense : kry_build_for_sparse)(system, inverse);
+}
 
-#define LIST(name, kind) [KRYLITH_PRECONDITIONER_##name] = &kind,
-static const kry_preconditioner_kind *const kinds[] = {KINDS(LIST)};
+#define BUILT(name, builder)                                                                       \
+    [KRYLITH_PRECONDITIONER_##name] = &(const kry_preconditioner_kind)KRY_BUILT_KIND(name, builder)
+
+static const kry_preconditioner_kind *const kinds[] = {
+    [KRYLITH_PRECONDITIONER_JACOBI] = &kry_jacobi_kind,
+    [KRYLITH_PRECONDITIONER_DIAGONAL] = &kry_diagonal_kind,
+    [KRYLITH_PRECONDITIONER_CALLBACK] = &kry_callback_kind,
+    [KRYLITH_PRECONDITIONER_MATRIX] = &kry_matrix_kind,
+    BUILT(AUTO, build_any),
+    BUILT(FACTOR, kry_build_factor),
+    BUILT(NYSTROM, kry_build_nystrom),
+    BUILT(MULTIGRID, kry_build_multigrid),
+    BUILT(SADDLE, kry_build_saddle),
+    BUILT(RUIZ, kry_build_ruiz),
+};
 
 krylith_status kry_check_preconditioner(const kry_operator *a, const krylith_options *options,
                                         const kry_preconditioner_kind **kind)
 {
     const size_t count = sizeof kinds / sizeof kinds[0];
     const size_t chosen = (unsigned)options->preconditioner;
-    KRY_REQUIRE(a->context, chosen < count,
-                "preconditioner is %d, which is no krylith_preconditioner",
-                (int)options->preconditioner);
+    KRY_REQUIRE(
+        a->context, chosen == KRYLITH_PRECONDITIONER_NONE || (chosen < count && kinds[chosen]),
+        "preconditioner is %d, which is no krylith_preconditioner", (int)options->preconditioner);
     for (size_t k = 0; k < count; k++)
         if (kinds[k] && kinds[k]->check)
             KRY_TRY(kinds[k]->check(a, options, k == chosen));

@@ -3,12 +3,13 @@
 void kry_choose_preconditioner(kry_preconditioner *p, const kry_preconditioner_kind *kind,
                                kry_form form)
 {
+    p->seconds = 0;
     if (p->kind == kind && p->form == form)
         return;
     kry_operator_close(&p->m);
     if (p->kind && p->kind->close)
         p->kind->close(p);
-    *p = (kry_preconditioner){.kind = kind, .form = form};
+    *p = (kry_preconditioner){.kind = kind, .form = form, .name = kind ? kind->name : 0};
 }
 
 unsigned kry_arrange_preconditioner(const kry_preconditioner *p, kry_frame *frame)
@@ -16,7 +17,7 @@ unsigned kry_arrange_preconditioner(const kry_preconditioner *p, kry_frame *fram
     if (!p->kind)
         return 0;
     frame->has_scaling = p->kind->diagonal;
-    frame->applies_m = !p->kind->diagonal;
+    frame->applies_m = p->kind->diagonal ? 0 : p->form;
     return KRY_PLACE(KRY_Z) | KRY_PLACE(KRY_SCALING);
 }
 
@@ -43,13 +44,14 @@ krylith_status kry_load_preconditioner(kry_preconditioner *p, kry_work *work,
     return kry_note_largest(work, kry_block_of(work, KRY_Z), 1, KRY_IO_SCALING);
 }
 
-krylith_status kry_set_up_preconditioner(kry_preconditioner *p, kry_work *work)
+krylith_status kry_set_up_preconditioner(kry_preconditioner *p, kry_work *work,
+                                         const krylith_options *options)
 {
     if (!p->kind)
         return KRYLITH_OK;
     if (p->kind->setup)
-        KRY_TRY(p->kind->setup(p, work));
-    return !p->kind->diagonal && p->kind->follows_a ? prepare_m(p, work) : KRYLITH_OK;
+        KRY_TRY(p->kind->setup(p, work, options));
+    return work->frame.applies_m && p->kind->follows_a ? prepare_m(p, work) : KRYLITH_OK;
 }
 
 krylith_status kry_precondition(const kry_preconditioner *p, kry_work *work,

@@ -4,25 +4,23 @@
 #ifndef KRY_PRECONDITIONERS_PRECONDITIONER_H
 #define KRY_PRECONDITIONERS_PRECONDITIONER_H
 
+#include "preconditioners/inverse.h"
 #include "workspace/step.h"
-
-typedef enum kry_form {
-    KRY_FACTOR, /* x = M y, and the method solves for y */
-    KRY_INVERSE /* M is positive definite, and near the inverse of A, or of A^H A */
-} kry_form;
 
 typedef struct kry_preconditioner kry_preconditioner;
 
 /* Any of the functions may be NULL. */
 typedef struct kry_preconditioner_kind {
-    bool diagonal;  /* it lies in KRY_SCALING; otherwise it is `m` */
-    bool follows_a; /* `setup` builds it from the scaled A, so it has no units of its own */
+    krylith_preconditioner name;
+    kry_builder *build; /* if not NULL, built.c runs it; KRY_BUILT_KIND fills in the rest */
+    bool diagonal;      /* it lies in KRY_SCALING; otherwise it is `m` */
+    bool follows_a;     /* `setup` builds it from the scaled A, so it has no units of its own */
     /* Checks this kind's options. If another kind is chosen, they must not be given. */
     krylith_status (*check)(const kry_operator *a, const krylith_options *options, bool chosen);
     /* Takes what the caller gave, before the units are chosen. The options last for the solve. */
     krylith_status (*load)(kry_preconditioner *p, kry_work *work, krylith_options *options);
     /* Runs in each solve once the units are chosen, and makes it ready for use. */
-    krylith_status (*setup)(kry_preconditioner *p, kry_work *work);
+    krylith_status (*setup)(kry_preconditioner *p, kry_work *work, const krylith_options *options);
     void (*close)(kry_preconditioner *p);
 } kry_preconditioner_kind;
 
@@ -31,8 +29,10 @@ struct kry_preconditioner {
     kry_form form;
     kry_operator m;
     void *self;
-    bool indefinite;  /* `load` found that it cannot have the form KRY_INVERSE */
-    bool leaves_norm; /* `setup` has run the step line_norms, so the driver need not */
+    krylith_preconditioner name; /* of what was set up */
+    double seconds;              /* that this solve spent on building it */
+    bool indefinite;             /* `load` found that it cannot have the form KRY_INVERSE */
+    bool leaves_norm;            /* `setup` has run the step line_norms, so the driver need not */
 };
 
 /* preconditioner.c: what is the same for all kinds. Each does nothing where there is none. */
@@ -45,11 +45,23 @@ unsigned kry_arrange_preconditioner(const kry_preconditioner *p, kry_frame *fram
 /* Leaves its magnitude in largest[KRY_IO_SCALING], unless it follows A. */
 krylith_status kry_load_preconditioner(kry_preconditioner *p, kry_work *work,
                                        krylith_options *options);
-krylith_status kry_set_up_preconditioner(kry_preconditioner *p, kry_work *work);
+krylith_status kry_set_up_preconditioner(kry_preconditioner *p, kry_work *work,
+                                         const krylith_options *options);
 
 /* Applies M or M^H, where it is not a diagonal. */
 krylith_status kry_precondition(const kry_preconditioner *p, kry_work *work,
                                 krylith_operation operation, int from, int to);
+
+/* built.c: the life of a preconditioner that a kry_builder makes. */
+krylith_status kry_check_built(const kry_operator *a, const krylith_options *options, bool chosen);
+krylith_status kry_set_up_built(kry_preconditioner *p, kry_work *work,
+                                const krylith_options *options);
+void kry_close_built(kry_preconditioner *p);
+#define KRY_BUILT_KIND(its_name, builder)                                                          \
+    {                                                                                              \
+        .name = KRYLITH_PRECONDITIONER_##its_name, .build = builder, .follows_a = true,            \
+        .check = kry_check_built, .setup = kry_set_up_built, .close = kry_close_built              \
+    }
 
 /* kinds.c: checks the options of every kind, and finds the one that they choose. */
 krylith_status kry_check_preconditioner(const kry_operator *a, const krylith_options *options,

@@ -5,6 +5,7 @@
 
 #define PROGRESS_SECONDS 0.1
 #define FIRST_BATCH 16
+#define FIRST_COSTLY_BATCH 2 /* an exact factor needs no more */
 
 bool kry_select(kry_solve *solve, kry_task task)
 {
@@ -35,12 +36,15 @@ static int64_t passes_left(const kry_solve *solve)
     return most;
 }
 
-/* A caller's callbacks get one pass at a time, so that few of them run after the stop. */
+/* An operator does not see the halt. So a caller's callbacks get one pass at a time, and a built M,
+ * whose passes are long and few, gets no batch ahead. */
 static krylith_status choose_pace(const kry_solve *solve, kry_pace *pace)
 {
     *pace = solve->context->stepper->pace(solve->work);
     if (solve->a->calls_back || solve->preconditioner->m.calls_back)
         pace->passes = 1;
+    else if (solve->work->frame.applies_m && solve->preconditioner_kind->build)
+        pace->ahead = false;
     return kry_agree(solve->work, &pace->passes);
 }
 
@@ -64,7 +68,10 @@ static krylith_status drive(kry_solve *solve, kry_pace pace)
     int32_t running = 1;
     for (int64_t batch = 0; running > 0; batch++) {
         /* Batches that are queued past the end cost a little, so they grow with the solve. */
-        const int64_t modest = pace.ahead ? KRY_MAX(FIRST_BATCH, done / 4) : pace.passes;
+        const int64_t first = pace.ahead           ? FIRST_BATCH
+                              : kry_is_fused(work) ? pace.passes
+                                                   : FIRST_COSTLY_BATCH;
+        const int64_t modest = KRY_MAX(first, done / 4);
         const int64_t passes = KRY_MIN(left, KRY_MIN(modest, pace.passes));
         int64_t progress_due;
         done += passes;

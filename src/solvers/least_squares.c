@@ -12,19 +12,29 @@ static void defaults(krylith_options *options, krylith_type type)
 
 static const char *own_option(const krylith_options *o)
 {
-    return o->btol != 0                ? "btol"
-           : o->conlim != 0            ? "conlim"
-           : o->damp != 0              ? "damp"
-           : o->damp_per_column        ? "damp_per_column"
-           : o->damp_diagonal          ? "damp_diagonal"
-           : o->damp_toward_x0         ? "damp_toward_x0"
-           : o->preconditioner_adjoint ? "preconditioner_adjoint"
-                                       : NULL;
+    return o->btol != 0                   ? "btol"
+           : o->conlim != 0               ? "conlim"
+           : o->damp != 0                 ? "damp"
+           : o->damp_per_column           ? "damp_per_column"
+           : o->damp_diagonal             ? "damp_diagonal"
+           : o->damp_toward_x0            ? "damp_toward_x0"
+           : o->preconditioner_adjoint    ? "preconditioner_adjoint"
+           : o->preconditioner_is_inverse ? "preconditioner_is_inverse"
+                                          : NULL;
 }
 
 static krylith_status check(kry_solve *solve)
 {
     const krylith_options *o = &solve->options;
+    const kry_preconditioner_kind *kind = solve->preconditioner_kind;
+    const bool given = kind && !kind->diagonal && !kind->follows_a;
+    KRY_REQUIRE(solve->context, given || !o->preconditioner_is_inverse,
+                "preconditioner_is_inverse needs a preconditioner that is a matrix or a callback");
+    KRY_REQUIRE(solve->context, !o->preconditioner_adjoint || !o->preconditioner_is_inverse,
+                "preconditioner_adjoint cannot go with preconditioner_is_inverse: such an M is its "
+                "own adjoint");
+    solve->form = o->preconditioner_is_inverse || (kind && kind->build) ? KRY_INVERSE : KRY_FACTOR;
+    solve->m_halves = o->preconditioner_is_inverse ? 1 : 2;
     solve->goal.atol = fmax(o->atol, solve->goal.epsilon);
     solve->goal.btol = fmax(o->btol, solve->goal.epsilon);
     solve->damp_or_shift = (kry_damp_or_shift){
@@ -41,7 +51,7 @@ static unsigned arrange(kry_solve *solve)
     const bool anchored = solve->options.damp_toward_x0 && solve->options.x0;
     solve->progress_stage = KRY_SPARE;
     return (anchored ? KRY_PLACE(KRY_ANCHOR) : 0) |
-           (solve->work->frame.applies_m ? KRY_PLACE(KRY_SPARE) : 0);
+           (solve->work->frame.applies_m == KRY_FACTOR ? KRY_PLACE(KRY_SPARE) : 0);
 }
 
 static krylith_status show_x(kry_solve *solve, void *stage)
@@ -49,12 +59,22 @@ static krylith_status show_x(kry_solve *solve, void *stage)
     return kry_export(solve->work, &solve->x, KRY_X, NULL, stage, KRY_IO_X);
 }
 
-/* alpha v = M^H A^H u - beta v, and z = M v. The step applies a diagonal M by itself. */
+/* z = M v for an inverse M, and from that alpha. */
+static krylith_status weigh(kry_solve *solve)
+{
+    KRY_TRY(kry_precondition(solve->preconditioner, solve->work, KRYLITH_FORWARD, KRY_V, KRY_Z));
+    return kry_do(solve->work, KRY_STEP_bidiagonal_weigh);
+}
+
+/* alpha v = A^H u - beta v, with M^H before A^H if M is a factor; and z = M v. The step applies a
+ * diagonal M by itself. */
 static krylith_status step_v(kry_solve *solve)
 {
     kry_work *work = solve->work;
-    if (!work->frame.applies_m)
-        return kry_do(work, KRY_STEP_bidiagonal_v);
+    if (work->frame.applies_m != KRY_FACTOR) {
+        KRY_TRY(kry_do(work, KRY_STEP_bidiagonal_v));
+        return work->frame.applies_m ? weigh(solve) : KRYLITH_OK;
+    }
     const kry_block weighed = kry_block_of(work, KRY_SPARE);
     KRY_TRY(kry_do(work, KRY_STEP_gradient));
     KRY_TRY(kry_precondition(solve->preconditioner, work, KRYLITH_ADJOINT, KRY_SCALING, KRY_SPARE));
@@ -64,6 +84,10 @@ static krylith_status step_v(kry_solve *solve)
 
 static krylith_status pass(kry_solve *solve)
 {
+    if (solve->work->frame.applies_m == KRY_INVERSE) {
+        KRY_TRY(kry_do_both(solve->work));
+        return weigh(solve);
+    }
     KRY_TRY(kry_do(solve->work, KRY_STEP_bidiagonal_u));
     return step_v(solve);
 }
@@ -103,6 +127,7 @@ static krylith_status begin_cycle(kry_solve *solve)
         if (solve->rhs[c].task == KRY_TASK_CYCLE) {
             kry_bidiagonal_begin(&solve->goal, &solve->rhs[c], &work->states[c],
                                  work->frame.vector[KRY_DIAGONAL]);
+            work->states[c].deferred = work->frame.applies_m == KRY_INVERSE;
             restarting = solve->rhs[c].cycles > 0;
         }
     }
@@ -142,9 +167,9 @@ static krylith_status run(kry_solve *solve)
 
 #define LEAST_SQUARES(its_scheme)                                                                  \
     {                                                                                              \
-        .scheme = &its_scheme, .form = KRY_FACTOR, .owner = "LSMR and LSQR",                       \
-        .purpose = "least squares", .own_option = own_option, .defaults = defaults,                \
-        .check = check, .arrange = arrange, .run = run, .pass = pass, .show_x = show_x             \
+        .scheme = &its_scheme, .owner = "LSMR and LSQR", .purpose = "least squares",               \
+        .own_option = own_option, .defaults = defaults, .check = check, .arrange = arrange,        \
+        .run = run, .pass = pass, .show_x = show_x                                                 \
     }
 
 const kry_method kry_lsmr_method = LEAST_SQUARES(kry_lsmr_scheme);

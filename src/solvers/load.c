@@ -158,7 +158,7 @@ krylith_status kry_load(kry_solve *solve)
         KRY_TRY(kry_scale(work, KRY_DIAGONAL, KRY_IO_DIAGONAL));
     if (!work->a->stored)
         KRY_TRY(size_operator(solve));
-    return kry_set_up_preconditioner(solve->preconditioner, work);
+    return kry_set_up_preconditioner(solve->preconditioner, work, &solve->options);
 }
 
 krylith_status kry_reload_b(kry_solve *solve)

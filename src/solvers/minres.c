@@ -24,6 +24,8 @@ static krylith_status check(kry_solve *solve)
                 "min_length cannot go with a preconditioner, which changes what is shortest");
     KRY_REQUIRE(solve->context, !o->min_length || !o->x0,
                 "min_length cannot go with an x0, whose part in the null space would remain");
+    solve->form = KRY_INVERSE;
+    solve->m_halves = 3; /* it reports |A M r|, in the norm of M */
     solve->goal.rtol = fmax(o->rtol, solve->goal.epsilon);
     solve->goal.atol = o->atol;
     solve->goal.min_length = o->min_length;
@@ -36,11 +38,14 @@ static krylith_status check(kry_solve *solve)
     return kry_check_damp_or_shift(solve);
 }
 
-/* A diagonal preconditioner keeps KRY_SCALING. Then z is the stage, as it is easily formed again.
- */
+/* A diagonal preconditioner keeps KRY_SCALING, and a built one may turn out to be a diagonal. With
+ * either, z is therefore the stage, as it can be formed again. */
 static unsigned arrange(kry_solve *solve)
 {
-    solve->progress_stage = solve->work->frame.has_scaling ? KRY_Z : KRY_SCALING;
+    solve->progress_stage = solve->preconditioner_kind && (solve->preconditioner_kind->diagonal ||
+                                                           solve->preconditioner_kind->build)
+                                ? KRY_Z
+                                : KRY_SCALING;
     return 0;
 }
 
@@ -52,8 +57,12 @@ static krylith_status show_x(kry_solve *solve, void *stage)
 
 static krylith_status mend_stage(kry_solve *solve)
 {
-    return solve->progress_stage == KRY_Z ? kry_do(solve->work, KRY_STEP_lanczos_rescale)
-                                          : KRYLITH_OK;
+    kry_work *work = solve->work;
+    if (solve->progress_stage != KRY_Z)
+        return KRYLITH_OK;
+    return work->frame.has_scaling
+               ? kry_do(work, KRY_STEP_lanczos_rescale)
+               : kry_precondition(solve->preconditioner, work, KRYLITH_FORWARD, KRY_SCALING, KRY_Z);
 }
 
 static krylith_status run(kry_solve *solve)
@@ -67,8 +76,7 @@ static krylith_status run(kry_solve *solve)
 }
 
 const kry_method kry_minres_method = {.scheme = &kry_minres_scheme,
-                                      .form = KRY_INVERSE,
-                                      .weighs_norms = true,
+
                                       .owner = "MINRES",
                                       .purpose = "MINRES",
                                       .own_option = own_option,

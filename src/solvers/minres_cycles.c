@@ -56,7 +56,7 @@ krylith_status kry_minres_cycle(kry_solve *solve, double (*aim)(const kry_goal *
     for (int64_t c = 0; c < solve->count; c++) {
         work->states[c].phase = KRY_PHASE_START;
         work->states[c].weights.flip = 0;
-        work->states[c].deferred = work->frame.applies_m;
+        work->states[c].deferred = work->frame.applies_m != 0;
     }
     KRY_TRY(kry_send_states(work));
     KRY_TRY(kry_do(work, KRY_STEP_lanczos_start));

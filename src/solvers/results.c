@@ -5,12 +5,10 @@
 static krylith_record unscale(const kry_solve *solve, int64_t c, krylith_record record)
 {
     const kry_rhs *rhs = &solve->rhs[c];
-    int exponent = rhs->a_exponent + rhs->b_exponent + rhs->m_exponent;
-    /* Measuring in the norm of the preconditioner adds half its exponent. */
-    if (solve->method->weighs_norms) {
-        exponent += rhs->m_exponent / 2;
-        record.normal_residual_norm *= exp2(0.5 * (rhs->m_exponent % 2));
-    }
+    const int halves = solve->m_halves * rhs->m_exponent;
+    const int exponent = rhs->a_exponent + rhs->b_exponent + halves / 2;
+    if (halves % 2)
+        record.normal_residual_norm *= exp2(0.5 * (halves % 2));
     return (krylith_record){ldexp(record.residual_norm, rhs->b_exponent),
                             ldexp(record.normal_residual_norm, exponent)};
 }
@@ -98,5 +96,8 @@ krylith_result kry_result_of(const kry_solve *solve, int64_t c)
                             .matrix_norm = ldexp(rhs->matrix_norm, ea),
                             .condition_estimate = rhs->condition,
                             .backend = solve->context->backend->kind,
-                            .device = solve->context->info.device};
+                            .device = solve->context->info.device,
+                            .method = solve->method->scheme->method,
+                            .preconditioner = solve->preconditioner->name,
+                            .preconditioner_seconds = solve->preconditioner->seconds};
 }

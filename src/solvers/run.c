@@ -41,8 +41,7 @@ krylith_status kry_solver_reserve(kry_solver *solver, int64_t count, int64_t his
 krylith_status kry_solver_run(kry_solver *solver, kry_solve *solve)
 {
     KRY_TRY(kry_solver_reserve(solver, solve->count, solve->options.history_capacity));
-    kry_choose_preconditioner(&solver->preconditioner, solve->preconditioner_kind,
-                              solver->method->form);
+    kry_choose_preconditioner(&solver->preconditioner, solve->preconditioner_kind, solve->form);
     solve->work = &solver->work;
     solve->preconditioner = &solver->preconditioner;
     solve->rhs = solver->rhs.data;

@@ -12,15 +12,13 @@ typedef struct kry_solve kry_solve;
 /* A method is a scheme and its driver. */
 typedef struct kry_method {
     const kry_scheme *scheme;
-    kry_form form;     /* of its preconditioner */
-    bool weighs_norms; /* its running norms are in the norm of that preconditioner */
 
     /* For messages: "btol belongs to `owner`", "and has no meaning for `purpose`". */
     const char *owner, *purpose;
     /* The name of an option that is given, and that the methods of other owners refuse; or NULL. */
     const char *(*own_option)(const krylith_options *options);
     void (*defaults)(krylith_options *options, krylith_type type);
-    /* Checks its own options, and fills in the solve's goal and damp_or_shift. */
+    /* Checks its own options, and fills in the solve's goal, damp_or_shift, form and m_halves. */
     krylith_status (*check)(kry_solve *solve);
 
     /* Returns the set of its own optional vectors that the solve uses, and names a progress_stage.
@@ -50,6 +48,8 @@ struct kry_solve {
     const kry_method *method;
     const kry_operator *a;
     const kry_preconditioner_kind *preconditioner_kind;
+    kry_form form;           /* of the preconditioner */
+    int m_halves;            /* the running normal residual grows as M to half this power */
     krylith_options options; /* with the limit filled in */
     kry_goal goal;
     kry_damp_or_shift damp_or_shift;

@@ -47,14 +47,34 @@ static krylith_status prepare(kry_operator *a, const kry_request *request)
     return KRYLITH_OK;
 }
 
-static krylith_status apply(const kry_operator *a, krylith_operation operation, int64_t count,
-                            kry_block x, kry_block y)
+static kry_work *lend(const kry_operator *a, krylith_operation operation, int64_t count,
+                      kry_block x, kry_block y)
 {
     kry_work *work = &((product *)a->own.data)->work;
     work->frame.rhs_count = (int32_t)count;
     work->frame.vector[KRY_FREE(operation)] = work->place[KRY_FREE(operation)] = y.data;
     work->frame.vector[KRY_FREE(1 - operation)] = work->place[KRY_FREE(1 - operation)] = x.data;
-    return kry_do(work, kry_product_scheme.pass[operation]);
+    return work;
+}
+
+krylith_status kry_apply_blend(const kry_operator *a, int64_t count, kry_block x, kry_block y,
+                               kry_blend blend)
+{
+    kry_work *work = lend(a, KRYLITH_FORWARD, count, x, y);
+    work->frame.vector[KRY_B] = (void *)blend.u;
+    work->frame.vector[KRY_X] = (void *)blend.v;
+    work->frame.blend[0] = blend.of_product;
+    work->frame.blend[1] = blend.of_u;
+    work->frame.blend[2] = blend.of_v;
+    return kry_do(work, KRY_STEP_blended_product);
+}
+
+static krylith_status apply(const kry_operator *a, krylith_operation operation, int64_t count,
+                            kry_block x, kry_block y)
+{
+    if (operation == KRYLITH_FORWARD)
+        return kry_apply_blend(a, count, x, y, (kry_blend){.of_product = 1});
+    return kry_do(lend(a, operation, count, x, y), KRY_STEP_adjoint_product);
 }
 
 kry_operator kry_product_of(krylith_matrix *matrix)

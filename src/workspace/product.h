@@ -12,4 +12,15 @@ extern const kry_scheme kry_product_scheme;
  * a preconditioner or a part of another operator, inside a solve. */
 kry_operator kry_product_of(krylith_matrix *matrix);
 
+/* y = of_product A x + of_u u + of_v v. Either of u and v may be NULL, or y itself, but x may not
+ * be y. */
+typedef struct kry_blend {
+    double of_product, of_u, of_v;
+    const void *u, *v; /* laid out like y */
+} kry_blend;
+
+/* Like `apply`, for the prepared product of a stored matrix. It is all one step. */
+krylith_status kry_apply_blend(const kry_operator *a, int64_t count, kry_block x, kry_block y,
+                               kry_blend blend);
+
 #endif

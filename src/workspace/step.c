@@ -33,3 +33,11 @@ krylith_status kry_do(kry_work *work, kry_step step)
     KRY_TRY(kry_apply_a(work, info.operation, kry_common_source(work, step)));
     return kry_do_given(work, step, &product);
 }
+
+krylith_status kry_do_both(kry_work *work)
+{
+    if (work->a->stored && !work->reduction)
+        return work->context->stepper->iterate(work, 1);
+    KRY_TRY(kry_do(work, work->scheme->pass[0]));
+    return kry_do(work, work->scheme->pass[1]);
+}

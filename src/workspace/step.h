@@ -6,6 +6,8 @@
 
 /* One step, with its product by A. */
 krylith_status kry_do(kry_work *work, kry_step step);
+/* The two steps of the scheme's pass. A back end may read A once for both. */
+krylith_status kry_do_both(kry_work *work);
 /* One step whose product is in a block; NULL means that it is zero. */
 krylith_status kry_do_given(kry_work *work, kry_step step, const kry_block *product);
 /* The product of an A that is not stored with a vector. It goes to kry_product_block. */

@@ -19,7 +19,7 @@ typedef struct kry_stepper {
      * product. With a reduction it stops at the sums, and `advance` goes on from them. */
     krylith_status (*step)(kry_work *work, kry_step step, const kry_given *given);
     krylith_status (*advance)(kry_work *work, kry_step step);
-    /* Whole passes, where kry_is_fused. */
+    /* Whole passes with a stored A and no reduction; only one at a time unless kry_is_fused. */
     krylith_status (*iterate)(kry_work *work, int64_t passes);
     kry_pace (*pace)(const kry_work *work);
     /* Notes the count of running right-hand sides at this point of the queue, and later waits for

@@ -82,6 +82,18 @@ static krylith_status carry(kry_work *work, const krylith_vectors *vectors, cons
     return work->context->backend->copy(work->context, inward ? &in : &out);
 }
 
+krylith_status kry_reach_vectors(kry_work *work, const krylith_vectors *vectors, kry_buffer *upload,
+                                 kry_block *block)
+{
+    *block = block_at(vectors, vectors->data, vectors->ld, work->type);
+    if (vectors->memory == kry_home(work->context))
+        return KRYLITH_OK;
+    KRY_TRY(kry_allocate(work->context, upload, vectors->rows * vectors->columns,
+                         KRY_SIZE_OF(work->type)));
+    *block = block_at(vectors, upload->data, extent_of(vectors).line, work->type);
+    return carry(work, vectors, block, true);
+}
+
 krylith_status kry_import(kry_work *work, const krylith_vectors *from, int place, void *stage,
                           int slot)
 {

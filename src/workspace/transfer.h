@@ -13,6 +13,10 @@ bool kry_overlap(krylith_type type, const krylith_vectors *a, const krylith_vect
  * serves all. The memory at `stage` may be overwritten. */
 krylith_status kry_import(kry_work *work, const krylith_vectors *from, int place, void *stage,
                           int slot);
+/* Describes a caller's vectors in the back end's memory, where `upload` holds them if they had to
+ * be copied. */
+krylith_status kry_reach_vectors(kry_work *work, const krylith_vectors *vectors, kry_buffer *upload,
+                                 kry_block *block);
 /* Writes factor[slot] (from + addend) to a caller's vectors, through the memory at `stage`. */
 krylith_status kry_export(kry_work *work, const krylith_vectors *to, int from, const void *addend,
                           void *stage, int slot);

@@ -122,7 +122,7 @@ static void bad_preconditioners(void)
 {
     const krylith_preconditioner diagonal = KRYLITH_PRECONDITIONER_DIAGONAL;
     struct bench bench = set_up(KRYLITH_LSMR);
-    CHECK_BAD("preconditioner is 4", o->preconditioner = 4);
+    CHECK_BAD("preconditioner is 99", o->preconditioner = 99);
     CHECK_BAD("preconditioner_diagonal is NULL", o->preconditioner = diagonal);
     CHECK_BAD("preconditioner_diagonal[7]", o->preconditioner = diagonal,
               o->preconditioner_diagonal = ones_but(NAN));

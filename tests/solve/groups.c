@@ -11,6 +11,9 @@
     X(units)                                                                                       \
     X(singular)                                                                                    \
     X(preconditioners)                                                                             \
+    X(factor)                                                                                      \
+    X(multigrid)                                                                                   \
+    X(automatic)                                                                                   \
     X(operators)                                                                                   \
     X(columns)                                                                                     \
     X(updates)                                                                                     \

@@ -1,4 +1,5 @@
 /* The CPU's maps, sort and scan. */
+#include "elementwise/building/maps.h"
 #include "kernels/cpu/team.h"
 
 enum { DIGIT_BITS = 11, CHUNKS_A_THREAD = 4 };
@@ -21,7 +22,7 @@ typedef struct map_job {
         }                                                                                          \
         return largest;                                                                            \
     }
-KRY_MAPS(KRY_DEFINE_MAP)
+KRY_ALL_MAPS(KRY_DEFINE_MAP)
 
 /* The map expand_offsets searches for a line every few entries. Once a chunk is enough here. */
 static uint64_t walk_offsets(const void *shared, int64_t chunk)
@@ -41,7 +42,7 @@ krylith_status kry_cpu_map(krylith_context *context, kry_map map, const void *ar
                            int64_t rhs_count, kry_tally tally)
 {
 #define KRY_LIST_MAP(name) map_##name,
-    static kry_chunk_fn *const maps[] = {KRY_MAPS(KRY_LIST_MAP)};
+    static kry_chunk_fn *const maps[] = {KRY_ALL_MAPS(KRY_LIST_MAP)};
     const int64_t chunks = KRY_CEIL_DIV(count, KRY_CHUNK_COST);
     kry_chunk_fn *const run = map == KRY_MAP_expand_offsets ? walk_offsets : maps[map];
     kry_team team = {0};

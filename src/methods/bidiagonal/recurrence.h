@@ -3,6 +3,9 @@
  *     beta_{k+1} u_{k+1} = A v_k - alpha_k u_k
  *     alpha_{k+1} v_{k+1} = A^H u_{k+1} - beta_{k+1} v_k
  *
+ * With a preconditioner M near (A^H A)^-1, this is done for A M^(1/2) without forming the root: A
+ * multiplies z = M v, and alpha^2 is v^H z. Everything else stays, and updates x itself.
+ *
  * Memory holds the left-hand sides, and the weights carry 1/beta and 1/alpha. The functions are cut
  * at the reductions: sums go in, and weights and the halt come out. */
 #ifndef KRY_BIDIAGONAL_H
@@ -27,6 +30,15 @@ KRY_INLINE void kry_bidiagonal_after_v(kry_state *state, double v_squared)
     state->weights.u_old = state->alpha * state->beta_inverse;
 }
 
+/* Replaces the alpha that came from |v|. The v in memory has M's scale in it, and so z has none. */
+KRY_INLINE void kry_bidiagonal_after_weighing(kry_state *state, double vz)
+{
+    kry_norm(state, vz / state->m_scale, &state->alpha, &state->alpha_inverse);
+    state->weights.z_unit = state->alpha_inverse;
+    state->weights.u_old = state->alpha * state->beta_inverse;
+    state->squares.qz = fmin(state->squares.qz, vz);
+}
+
 KRY_INLINE void kry_bidiagonal_advance(kry_step step, kry_state *state, const double *sums)
 {
     if (step == KRY_STEP_bidiagonal_u) {
@@ -34,6 +46,8 @@ KRY_INLINE void kry_bidiagonal_advance(kry_step step, kry_state *state, const do
     } else if (step == KRY_STEP_bidiagonal_v) {
         state->squares.x = sums[1];
         kry_bidiagonal_after_v(state, sums[0]);
+    } else if (step == KRY_STEP_bidiagonal_weigh) {
+        kry_bidiagonal_after_weighing(state, sums[0]);
     } else if (step == KRY_STEP_damped_residual) {
         kry_note_residual(&state->squares, sums);
     } else if (step == KRY_STEP_gradient) {
@@ -43,7 +57,7 @@ KRY_INLINE void kry_bidiagonal_advance(kry_step step, kry_state *state, const do
 
 KRY_INLINE bool kry_bidiagonal_ends_iteration(kry_step step, const kry_state *state)
 {
-    return step == KRY_STEP_bidiagonal_v;
+    return step == KRY_STEP_bidiagonal_v ? !state->deferred : step == KRY_STEP_bidiagonal_weigh;
 }
 
 /* Begins a cycle with the residual in u. The first step after this is the one for v. */

@@ -31,16 +31,16 @@ KRY_INLINE void load_v(AT_ROW, operands *in)
     in->x = VECTOR(KRY_X)[i];
 }
 
-/* alpha v <- D A^H u - beta v, and the previous iteration's hbar, x and h. Where D is not a
- * diagonal, t already is D^H times the gradient. Returns the entry that the next product
- * reads. */
+/* alpha v <- D A^H u - beta v, and the previous iteration's hbar, x and h. With a factor that is
+ * not a diagonal, t already is D^H times the gradient. With an inverse M, D is left out, and the
+ * driver then forms z = M v. Returns the entry that the next product reads. */
 KRY_INLINE scalar bidiagonal_v(AT_ROW, scalar t, const operands *in, double *sums)
 {
     real scaling = 1;
     scalar z = in->old;
-    if (frame->applies_m) {
+    if (frame->applies_m)
         z = VECTOR(KRY_Z)[i];
-    } else {
+    if (frame->applies_m != KRY_FACTOR) {
         t = WEIGHT(a_scale) * t;
         if (weights->tail)
             t = t + damp_or_shift_at(frame, weights, i) * VECTOR(KRY_TAIL)[i];
@@ -65,6 +65,12 @@ KRY_INLINE scalar bidiagonal_v(AT_ROW, scalar t, const operands *in, double *sum
     sums[0] += squared(v);
     sums[1] += squared(x);
     return scaling * v;
+}
+
+/* v^H M v, which with an inverse M is alpha^2. */
+KRY_INLINE void bidiagonal_weigh(AT_ROW, scalar t, const operands *in, double *sums)
+{
+    sums[0] += real_dot(widen(VECTOR(KRY_V)[i]), widen(VECTOR(KRY_Z)[i]));
 }
 
 /* u <- b - A x */
@@ -94,7 +100,7 @@ KRY_INLINE void gradient(AT_ROW, wide t, const operands *in, double *sums)
     wide g = weights->a_scale * t;
     if (weights->tail)
         g = g + exact_damp_or_shift_at(frame, weights, i) * widen(VECTOR(KRY_TAIL)[i]);
-    if (frame->applies_m)
+    if (frame->applies_m == KRY_FACTOR)
         VECTOR(KRY_SCALING)[i] = narrow(g);
     sums[0] += real_dot(g, g);
 }

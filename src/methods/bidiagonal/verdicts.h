@@ -63,6 +63,9 @@ KRY_INLINE kry_verdict kry_bidiagonal_judge(const kry_goal *goal, kry_rhs *rhs, 
         return KRY_LEAVE_X;
     }
 
+    /* A negative v^H M v ends a cycle as a breakdown does. */
+    if (rhs->halt == KRY_HALT_TOLERANCE && state->squares.qz < 0)
+        rhs->halt = KRY_HALT_INDEFINITE;
     const double excess = kry_bidiagonal_excess(goal, rhs);
     bool gained = false;
     kry_verdict verdict = kry_judge_miss(goal, rhs, state, excess, &gained);

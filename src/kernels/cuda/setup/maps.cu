@@ -1,4 +1,5 @@
 // A kernel for each map.
+#include "elementwise/building/maps.h"
 #include "kernels/cuda/device/warp.cuh"
 
 namespace krylith::map
@@ -32,13 +33,13 @@ KRY_INLINE void run(const kry_map_launch &a, F function)
     {                                                                                              \
         run<kry_##name##_args>(a, [](auto... arguments) { return kry_##name(arguments...); });     \
     }
-KRY_MAPS(KRY_DEFINE_MAP)
+KRY_ALL_MAPS(KRY_DEFINE_MAP)
 
 } // namespace krylith::map
 
 const void *kry_map_kernel(kry_map map)
 {
 #define KRY_LIST_MAP(name) reinterpret_cast<const void *>(krylith::map::name),
-    const void *const kernels[] = {KRY_MAPS(KRY_LIST_MAP)};
+    const void *const kernels[] = {KRY_ALL_MAPS(KRY_LIST_MAP)};
     return kernels[map];
 }

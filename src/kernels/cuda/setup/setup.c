@@ -1,12 +1,13 @@
 /* The GPU's maps, sort and scan, and the building of the sliced layout. */
 #include "kernels/cuda/setup/setup.h"
+#include "elementwise/building/maps.h"
 #include "matrix/assemble.h"
 
 krylith_status kry_cuda_map(krylith_context *context, kry_map map, const void *args, int64_t count,
                             int64_t rhs_count, kry_tally tally)
 {
 #define KRY_LIST_SIZE(name) sizeof(kry_##name##_args),
-    static const size_t sizes[] = {KRY_MAPS(KRY_LIST_SIZE)};
+    static const size_t sizes[] = {KRY_ALL_MAPS(KRY_LIST_SIZE)};
     if (count == 0 || rhs_count == 0)
         return KRYLITH_OK;
     kry_map_launch launch = {.count = count, .rhs_count = rhs_count, .tally = tally};

@@ -1,0 +1,23 @@
+/* The maps that build and apply preconditioners. They are listed apart from maps.h, which the
+ * solvers' kernels include. */
+#ifndef KRY_ELEMENTWISE_BUILDING_MAPS_H
+#define KRY_ELEMENTWISE_BUILDING_MAPS_H
+
+#include "elementwise/maps.h"
+
+#include "elementwise/building/dense.h"
+#include "elementwise/building/sparse.h"
+#include "elementwise/building/system.h"
+
+#define KRY_BUILDING_MAPS(X)                                                                       \
+    KRY_SYSTEM_MAPS(X) KRY_DENSE_BUILDING_MAPS(X) KRY_SPARSE_BUILDING_MAPS(X)
+#define KRY_ALL_MAPS(X) KRY_MAPS(X) KRY_BUILDING_MAPS(X)
+
+enum {
+    KRY_MAP_LAST_BASIC = KRY_MAP_COUNT - 1,
+#define KRY_MAP_NAME(name) KRY_MAP_##name,
+    KRY_BUILDING_MAPS(KRY_MAP_NAME)
+#undef KRY_MAP_NAME
+};
+
+#endif

@@ -1,0 +1,44 @@
+/* What a builder of preconditioners is given, and what it makes. Builders work in double precision
+ * whatever the problem's type, and know nothing of methods, units or solves. */
+#ifndef KRY_PRECONDITIONERS_INVERSE_H
+#define KRY_PRECONDITIONERS_INVERSE_H
+
+#include "workspace/operator.h"
+
+/* The Hermitian matrix S = B^H B + diag(added) if `normal`, and otherwise S = B + diag(added),
+ * where B is `scale` times A. The largest entries of B, damp and shift are near 1. */
+typedef struct kry_system {
+    krylith_context *context;
+    krylith_matrix *a; /* sparse or dense, of any type */
+    krylith_type type; /* the wide one, in which to build */
+    double scale;
+    bool normal;
+    const double *added; /* one value an unknown, in the back end's memory */
+
+    /* The caller's hints, which may be 0. The vectors are in the back end's memory. */
+    int64_t block_size, near_null_count;
+    kry_block near_null;
+} kry_system;
+
+/* A positive semidefinite M that is near the inverse of S, or of |S| where S is indefinite. It is
+ * either an operator of the wide type, of which only the forward product is used, or a diagonal. It
+ * keeps no pointer into the system. */
+typedef struct kry_inverse {
+    kry_operator m;
+    kry_buffer diagonal;         /* of doubles; not for a normal system */
+    krylith_preconditioner name; /* set only by a builder that chooses among kinds */
+} kry_inverse;
+
+/* It may allocate and wait. It refuses a system that does not suit it as KRYLITH_ERROR_ARGUMENT,
+ * with the cause. After a failure too, the caller closes and releases what is in `inverse`. */
+typedef krylith_status kry_builder(const kry_system *system, kry_inverse *inverse);
+
+/* dense/ */
+kry_builder kry_build_factor, kry_build_nystrom;
+kry_builder kry_build_for_dense; /* chooses between them */
+
+/* sparse/ */
+kry_builder kry_build_multigrid, kry_build_saddle, kry_build_ruiz;
+kry_builder kry_build_for_sparse; /* chooses among them and the factor */
+
+#endif

@@ -1,0 +1,5 @@
+#include "support/support.h"
+
+const struct test factor_tests[] = {
+    {0},
+};
