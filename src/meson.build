@@ -5,7 +5,7 @@ library_includes = [public_include, private_include]
 # Steps and maps share their signatures, and most use only a part. Contraction would make the bits
 # depend on the processor.
 library_args = cc.get_supported_arguments('-Wno-unused-parameter', '-ffp-contract=off', '-fno-math-errno')
-library_deps = [math_dep, openmp_dep]
+library_deps = [math_dep, openmp_dep, dependency('threads'), cc.find_library('dl', required: false)]
 library_objects = []
 scalar_types = {'float': 1, 'double': 2, 'complex_float': 3, 'complex_double': 4}
 
@@ -17,7 +17,8 @@ library_sources = files(
   'preconditioners/built.c', 'preconditioners/callback.c', 'preconditioners/diagonal.c',
   'preconditioners/jacobi.c', 'preconditioners/kinds.c', 'preconditioners/matrix.c',
   'preconditioners/preconditioner.c',
-  'kernels/cpu/backend.c', 'kernels/cpu/setup.c',
+  'kernels/cpu/algebra.c', 'kernels/cpu/algebra_library.c', 'kernels/cpu/backend.c',
+  'kernels/cpu/setup.c',
   'workspace/callbacks.c', 'workspace/operators.c', 'workspace/product.c', 'workspace/reduction.c',
   'workspace/step.c', 'workspace/transfer.c', 'workspace/work.c',
   'matrix/assemble.c', 'matrix/check.c', 'matrix/matrix.c', 'matrix/sparse.c', 'matrix/symmetry.c',

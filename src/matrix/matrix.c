@@ -155,6 +155,26 @@ krylith_status kry_matrix_from_csr(krylith_context *context, krylith_type type, 
     return hand_over(matrix, kry_sparse_measure(matrix), made);
 }
 
+krylith_status kry_matrix_from_dense(krylith_context *context, krylith_type type, int64_t rows,
+                                     int64_t columns, kry_buffer *values, krylith_matrix **made)
+{
+    const krylith_matrix_desc desc = {.format = KRYLITH_DENSE,
+                                      .type = type,
+                                      .rows = rows,
+                                      .columns = columns,
+                                      .entries = rows * columns,
+                                      .values = values->data,
+                                      .order = KRYLITH_COLUMN_MAJOR,
+                                      .ld = rows};
+    const krylith_status status = allocate(context, &desc, made);
+    if (status == KRYLITH_OK)
+        (*made)->staging = *values;
+    else
+        kry_release(context, values);
+    *values = (kry_buffer){NULL, 0};
+    return status;
+}
+
 krylith_status kry_matrix_update(krylith_matrix *matrix, const void *values, krylith_memory memory)
 {
     const krylith_matrix_desc *desc = &matrix->desc;

@@ -8,6 +8,7 @@
 struct krylith_context {
     const kry_backend *backend;
     const struct kry_stepper *stepper;
+    const struct kry_algebra *algebra;
     struct kry_gpu *gpu;
     krylith_context_options options; /* `stream` follows krylith_context_set_stream */
     kry_tuning tuning;

@@ -176,6 +176,7 @@ krylith_status kry_cpu_open(krylith_context *context)
         .plan = plan, .step = step, .advance = advance, .iterate = iterate, .pace = pace};
     context->backend = &backend;
     context->stepper = &stepper;
+    context->algebra = &kry_cpu_algebra;
     context->info.device = -1;
     (void)snprintf(context->info.name, sizeof context->info.name, "CPU");
     return KRYLITH_OK;

@@ -50,6 +50,9 @@ static inline void kry_cpu_advance(const kry_frame *frame, kry_step step, int64_
     *frame->running -= state->halt != KRY_RUNNING;
 }
 
+/* algebra.c */
+extern const struct kry_algebra kry_cpu_algebra;
+
 /* setup.c */
 krylith_status kry_cpu_map(krylith_context *context, kry_map map, const void *args, int64_t count,
                            int64_t rhs_count, kry_tally tally);

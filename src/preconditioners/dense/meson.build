@@ -1,1 +1,1 @@
-library_sources += files('factor.c')
+library_sources += files('cholesky.c', 'draft.c', 'factor.c', 'outer.c', 'root.c')
