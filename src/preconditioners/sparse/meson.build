@@ -1,1 +1,1 @@
-library_sources += files('multigrid.c')
+library_sources += files('algebra.c', 'gram.c', 'multigrid.c', 'multiply.c', 'site.c', 'system.c')

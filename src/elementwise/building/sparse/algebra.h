@@ -1,0 +1,197 @@
+/* Maps for sums, and for algebra on one sparse matrix. Part of sparse.h. */
+
+#define KRY_ALGEBRA_MAPS(X)                                                                        \
+    X(add_terms)                                                                                   \
+    X(count_combined) X(combine_entries) X(combine_diagonal) X(scale_entries) X(read_diagonal)     \
+        X(square_stretches) X(square_rows) X(count_selected) X(fill_selection) X(spread_entries)   \
+            X(weigh_lengths) X(part_by_length)
+
+/* Sum i takes the terms i, i + parts, and so on, of x or of x y. */
+typedef struct kry_add_terms_args {
+    const double *x, *y;
+    int64_t count, parts;
+    double *sums;
+} kry_add_terms_args;
+
+KRY_INLINE uint64_t kry_add_terms(const kry_add_terms_args *a, int64_t i, int64_t rhs)
+{
+    double sum = 0;
+    for (int64_t k = i; k < a->count; k += a->parts)
+        sum += a->y ? a->x[k] * a->y[k] : a->x[k];
+    a->sums[i] = sum;
+    return 0;
+}
+
+/* to = factor from + diag(added), in three maps. A row grows if it lacks a diagonal entry to add
+ * to. */
+typedef struct kry_count_combined_args {
+    kry_rows from, to;
+    const double *added;
+} kry_count_combined_args, kry_combine_diagonal_args;
+
+KRY_INLINE uint64_t kry_count_combined(const kry_count_combined_args *a, int64_t i, int64_t rhs)
+{
+    const bool grows = a->added && a->added[i] != 0 && kry_find_diagonal(&a->from, i) < 0;
+    a->to.offsets[i] = kry_row_length(&a->from, i) + grows;
+    return 0;
+}
+
+typedef struct kry_combine_entries_args {
+    kry_rows from, to;
+    const int32_t *lines;
+    double factor;
+} kry_combine_entries_args;
+
+KRY_INLINE uint64_t kry_combine_entries(const kry_combine_entries_args *a, int64_t k, int64_t rhs)
+{
+    const int64_t i = a->lines[k];
+    const int32_t j = a->from.indices[k];
+    const int64_t anchor = i + (j > i); /* the end of the row from which the entry is placed */
+    const int64_t to = k + a->to.offsets[anchor] - a->from.offsets[anchor];
+    a->to.indices[to] = j;
+    kry_write(a->to.type, a->to.values, to, kry_multiple_of(a->factor, kry_value(&a->from, k)));
+    return 0;
+}
+
+KRY_INLINE uint64_t kry_combine_diagonal(const kry_combine_diagonal_args *a, int64_t i, int64_t rhs)
+{
+    if (a->added[i] == 0)
+        return 0;
+    const int64_t start = a->from.offsets[i];
+    const int64_t to = a->to.offsets[i] - start +
+                       kry_lower_bound(a->from.indices, start, a->from.offsets[i + 1], i);
+    const bool grew = kry_row_length(&a->to, i) > kry_row_length(&a->from, i);
+    a->to.indices[to] = (int32_t)i;
+    kry_write(a->to.type, a->to.values, to,
+              kry_number_of(a->added[i] + (grew ? 0 : kry_value(&a->to, to).re), 0));
+    return 0;
+}
+
+typedef struct kry_scale_entries_args {
+    kry_rows a;
+    const int32_t *lines;
+    const double *left, *right;
+} kry_scale_entries_args;
+
+KRY_INLINE uint64_t kry_scale_entries(const kry_scale_entries_args *a, int64_t k, int64_t rhs)
+{
+    const double left = a->left ? a->left[a->lines[k]] : 1;
+    const double right = a->right ? a->right[a->a.indices[k]] : 1;
+    kry_write(a->a.type, a->a.values, k, kry_multiple_of(left * right, kry_value(&a->a, k)));
+    return 0;
+}
+
+typedef struct kry_read_diagonal_args {
+    kry_rows a;
+    double *diagonal;
+} kry_read_diagonal_args;
+
+KRY_INLINE uint64_t kry_read_diagonal(const kry_read_diagonal_args *a, int64_t i, int64_t rhs)
+{
+    const int64_t k = kry_find_diagonal(&a->a, i);
+    a->diagonal[i] = k < 0 ? 0 : kry_value(&a->a, k).re;
+    return 0;
+}
+
+/* sum_j |a_ij|^2 weights_j, over stretches and then over rows. */
+typedef struct kry_square_rows_args {
+    kry_rows a;
+    const double *weights;
+    double *stretches, *squares;
+} kry_square_rows_args, kry_square_stretches_args;
+
+KRY_INLINE double kry_weighted_square(const kry_square_rows_args *a, int64_t k)
+{
+    return kry_square_of(kry_value(&a->a, k)) * (a->weights ? a->weights[a->a.indices[k]] : 1);
+}
+
+KRY_INLINE uint64_t kry_square_stretches(const kry_square_rows_args *a, int64_t s, int64_t rhs)
+{
+    const int64_t first = s * KRY_STRETCH;
+    const int64_t i = kry_line_of(a->a.offsets, 0, a->a.rows, first);
+    double sum = 0;
+    if (kry_begins_stretch(first, a->a.offsets[i + 1]))
+        for (int64_t k = first; k < first + KRY_STRETCH; k++)
+            sum += kry_weighted_square(a, k);
+    a->stretches[s] = sum;
+    return 0;
+}
+
+KRY_INLINE uint64_t kry_square_rows(const kry_square_rows_args *a, int64_t i, int64_t rhs)
+{
+    const int64_t end = a->a.offsets[i + 1];
+    double sum = 0;
+    for (int64_t k = a->a.offsets[i]; k < end;) {
+        const bool whole = kry_begins_stretch(k, end);
+        sum += whole ? a->stretches[k / KRY_STRETCH] : kry_weighted_square(a, k);
+        k += whole ? KRY_STRETCH : 1;
+    }
+    a->squares[i] = sum;
+    return 0;
+}
+
+typedef struct kry_count_selected_args {
+    const double *marks;
+    bool positive;
+    int64_t *lengths;
+} kry_count_selected_args;
+
+KRY_INLINE uint64_t kry_count_selected(const kry_count_selected_args *a, int64_t i, int64_t rhs)
+{
+    a->lengths[i] = (a->marks[i] > 0) == a->positive;
+    return 0;
+}
+
+typedef struct kry_fill_selection_args {
+    kry_rows z;
+} kry_fill_selection_args;
+
+KRY_INLINE uint64_t kry_fill_selection(const kry_fill_selection_args *a, int64_t k, int64_t rhs)
+{
+    a->z.indices[k] = (int32_t)k;
+    kry_write(a->z.type, a->z.values, k, kry_number_of(1, 0));
+    return 0;
+}
+
+typedef struct kry_spread_entries_args {
+    kry_rows a;
+    const int32_t *lines;
+    void *dense;
+} kry_spread_entries_args;
+
+KRY_INLINE uint64_t kry_spread_entries(const kry_spread_entries_args *a, int64_t k, int64_t rhs)
+{
+    kry_write(a->a.type, a->dense, a->lines[k] + (int64_t)a->a.indices[k] * a->a.rows,
+              kry_value(&a->a, k));
+    return 0;
+}
+
+/* The first or second power of each length, or 0 for a row that is too long or is not marked. */
+typedef struct kry_weigh_lengths_args {
+    kry_rows a;
+    int32_t power;
+    int64_t limit;
+    const double *marks;
+    double *to;
+} kry_weigh_lengths_args;
+
+KRY_INLINE uint64_t kry_weigh_lengths(const kry_weigh_lengths_args *a, int64_t i, int64_t rhs)
+{
+    const int64_t length = kry_row_length(&a->a, i);
+    const bool counts = length < a->limit && (!a->marks || a->marks[i] > 0);
+    a->to[i] = counts ? (double)(a->power == 2 ? length * length : length) : 0;
+    return 0;
+}
+
+typedef struct kry_part_by_length_args {
+    kry_rows a;
+    int64_t limit;
+    double *is_short, *is_long;
+} kry_part_by_length_args;
+
+KRY_INLINE uint64_t kry_part_by_length(const kry_part_by_length_args *a, int64_t i, int64_t rhs)
+{
+    a->is_short[i] = kry_row_length(&a->a, i) < a->limit;
+    a->is_long[i] = 1 - a->is_short[i];
+    return 0;
+}

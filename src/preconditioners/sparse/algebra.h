@@ -1,0 +1,65 @@
+/* Algebra on compressed rows. Each result is of the wide type, and on loan from the site. Vectors
+ * are in the back end's memory. */
+#ifndef KRY_PRECONDITIONERS_SPARSE_ALGEBRA_H
+#define KRY_PRECONDITIONERS_SPARSE_ALGEBRA_H
+
+#include "preconditioners/inverse.h"
+#include "preconditioners/sparse/site.h"
+
+/* ---- algebra.c ---- */
+
+/* A matrix with room for its offsets. Once they hold the rows' lengths, kry_make_room makes the
+ * offsets of those, and adds room for the entries. */
+kry_rows kry_begin_rows(kry_site *site, int32_t rows, int32_t columns);
+void kry_make_room(kry_site *site, kry_rows *a);
+void kry_return_rows(kry_site *site, kry_rows a);
+/* Ends a scope, which the matrix outlasts. */
+kry_rows kry_end_scope_with(kry_site *site, int scope, kry_rows a);
+/* A view of compressed rows of any type, and the same as a loan. */
+kry_rows kry_view_rows(const kry_csr *csr, krylith_type type);
+kry_rows kry_lend_rows(kry_site *site, const kry_csr *csr);
+/* The row of each entry. */
+int32_t *kry_lines(kry_site *site, kry_rows a);
+
+/* factor A + diag(added), for an A of any type. `added` may be NULL. */
+kry_rows kry_combine(kry_site *site, double factor, kry_rows a, const double *added);
+kry_rows kry_adjoint(kry_site *site, kry_rows a);
+/* Overwrites A by diag(left) A diag(right). NULL stands for ones. */
+void kry_scale_rows(kry_site *site, kry_rows a, const double *left, const double *right);
+/* The real part of the diagonal. */
+double *kry_diagonal_of(kry_site *site, kry_rows a);
+/* sum_j |a_ij|^2 weights_j. NULL stands for ones. */
+double *kry_row_squares(kry_site *site, kry_rows a, const double *weights);
+/* The columns of I at which `marks` is positive, or else those at which it is not. */
+kry_rows kry_selection(kry_site *site, const double *marks, int32_t order, bool positive);
+/* Column-major and packed. */
+void *kry_densify(kry_site *site, kry_rows a);
+
+/* ---- multiply.c ---- */
+
+/* A B. Zeros that are stored in A cost no products, and leave no entries. */
+kry_rows kry_multiply(kry_site *site, kry_rows a, kry_rows b);
+
+/* ---- gram.c ---- */
+
+/* The largest order that is factored as a dense matrix, at a cost of some milliseconds on a GPU. */
+enum { KRY_DENSE_ORDER = 4096 };
+
+/* The most products that a Gram matrix or a Schur complement of A may take. */
+double kry_product_budget(kry_rows a);
+/* The sum of length^power over the rows that are shorter than `limit`, and, if there are `marks`,
+ * have a positive one. */
+double kry_total_length(kry_site *site, kry_rows a, int power, int64_t limit, const double *marks);
+/* B^H B, but the longest rows of B, as many as the budget requires, add only to the diagonal. It
+ * refuses a B whose entries lie mostly in those. */
+kry_rows kry_gram(kry_site *site, kry_rows b, kry_rows adjoint);
+
+/* ---- system.c ---- */
+
+kry_site kry_site_for(const kry_system *system);
+/* A view of the system's A, in its own type. It refuses a dense one. */
+kry_rows kry_stored_rows(kry_site *site, const kry_system *system);
+/* The whole of S, exact, column-major and packed, for a sparse A with few columns. */
+krylith_status kry_sparse_system_as_dense(const kry_system *system, kry_buffer *dense);
+
+#endif
