@@ -87,6 +87,8 @@ KRYLITH_API int krylith_has_cuda(void);
 KRYLITH_API const char *krylith_status_name(krylith_status status);
 /* "converged", "least_squares", ... */
 KRYLITH_API const char *krylith_stop_name(krylith_stop stop);
+/* "lsmr", "lsqr", "minres" or "auto"; NULL for a value that names no method. */
+KRYLITH_API const char *krylith_method_name(krylith_method method);
 
 /* ---- Context ---- */
 

@@ -31,9 +31,15 @@ LAYERS = [
 ]
 USERS = ("cli/", "io/")  # of the public header; they are not part of the library
 MAY_INCLUDE_KERNELS = ("api/", "kernels/")
-MAY_NAME_METHODS = ("methods/",)
+MAY_NAME_METHODS = (
+    "methods/",
+    "solvers/automatic.c",
+    "solvers/least_squares.c",
+    "solvers/minres.c",
+    "api/names.c",
+)
 INCLUDE = re.compile(r'#\s*include\s*"(.+)"')
-METHOD = re.compile(r"\bKRYLITH_(LSMR|LSQR|MINRES)\b")
+METHOD = re.compile(r"\bKRYLITH_(LSMR|LSQR|MINRES|AUTO)\b")
 
 
 def depth(path: str) -> int | None:

@@ -11,6 +11,7 @@ scalar_types = {'float': 1, 'double': 2, 'complex_float': 3, 'complex_double': 4
 
 library_sources = files(
   'api/apply.c', 'api/context.c', 'api/matrix.c', 'api/names.c', 'api/options.c', 'api/solver.c',
+  'solvers/automatic.c', 'solvers/costs.c', 'solvers/stages.c',
   'solvers/cycle.c', 'solvers/least_squares.c', 'solvers/load.c', 'solvers/methods.c',
   'solvers/min_length.c', 'solvers/minres.c', 'solvers/minres_cycles.c', 'solvers/results.c',
   'solvers/run.c',

@@ -97,7 +97,7 @@ static krylith_status check_adjoint(kry_work *work, kry_operator *a,
                                     double *mismatch)
 {
     krylith_context *context = a->context;
-    const bool alone = desc->format == KRYLITH_OPERATOR && !desc->apply_adjoint;
+    const bool alone = a->lacks_adjoint;
     const krylith_operation back = alone ? KRYLITH_FORWARD : KRYLITH_ADJOINT;
     pairing there;
     pairing again;

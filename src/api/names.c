@@ -38,6 +38,15 @@ const char *krylith_stop_name(krylith_stop stop)
     return names[(size_t)stop < sizeof names / sizeof *names ? stop : 0];
 }
 
+const char *krylith_method_name(krylith_method method)
+{
+    static const char *const names[] = {[KRYLITH_LSMR] = "lsmr",
+                                        [KRYLITH_LSQR] = "lsqr",
+                                        [KRYLITH_MINRES] = "minres",
+                                        [KRYLITH_AUTO] = "auto"};
+    return (size_t)method < sizeof names / sizeof *names ? names[method] : NULL;
+}
+
 const char *krylith_preconditioner_name(krylith_preconditioner preconditioner)
 {
     static const char *const names[] = {

@@ -59,7 +59,7 @@ static krylith_status check_numbers(krylith_context *context, const krylith_opti
 static krylith_status check_unused(const kry_solve *solve)
 {
     for (const kry_method *const *other = kry_methods; *other; other++) {
-        const char *name = (*other)->own_option(&solve->options);
+        const char *name = (*other)->choose ? NULL : (*other)->own_option(&solve->options);
         KRY_REQUIRE(solve->context, !name || (*other)->own_option == solve->method->own_option,
                     "%s belongs to %s, and has no meaning for %s", name, (*other)->owner,
                     solve->method->purpose);
@@ -78,7 +78,7 @@ static void fill_in_limit(krylith_options *o, const kry_operator *a)
     o->progress_interval = KRY_MIN(o->progress_interval, INT64_MAX / 4);
 }
 
-krylith_status kry_check_solve(const kry_solver *solver, const krylith_vectors *b,
+krylith_status kry_check_solve(kry_solver *solver, const krylith_vectors *b,
                                const krylith_vectors *x, const krylith_options *options,
                                kry_solve *solve)
 {
@@ -86,7 +86,7 @@ krylith_status kry_check_solve(const kry_solver *solver, const krylith_vectors *
     krylith_context *context = a->context;
     krylith_options *o = &solve->options;
     *solve = (kry_solve){.context = context,
-                         .method = solver->method,
+
                          .a = a,
                          .options = defaults_of(solver->method, a->type),
                          .goal.epsilon = KRY_EPSILON_OF(a->type),
@@ -101,6 +101,7 @@ krylith_status kry_check_solve(const kry_solver *solver, const krylith_vectors *
     if (o->x0)
         KRY_TRY(kry_check_vectors(a, "x0", o->x0, 1, solve->count, &solve->x0));
     KRY_TRY(check_numbers(context, o));
+    KRY_TRY(kry_solver_choose(solver, o, &solve->method));
     KRY_TRY(check_unused(solve));
     KRY_TRY(kry_check_preconditioner(a, o, &solve->preconditioner_kind));
     fill_in_limit(o, a);

@@ -5,7 +5,7 @@
 #include "solvers/solver.h"
 
 /* Fills in the first part of a solve. `options` may be NULL. */
-krylith_status kry_check_solve(const kry_solver *solver, const krylith_vectors *b,
+krylith_status kry_check_solve(kry_solver *solver, const krylith_vectors *b,
                                const krylith_vectors *x, const krylith_options *options,
                                kry_solve *solve);
 

@@ -30,7 +30,7 @@ static krylith_status create(krylith_matrix *matrix, krylith_method method,
 {
     const double start = kry_seconds();
     krylith_context *context = matrix->context;
-    const krylith_matrix_desc *desc = &matrix->desc;
+
     krylith_solver_options full = {0};
     KRY_REQUIRE(context, made, "solver is NULL");
     KRY_TRY(check_method(context, method));
@@ -43,25 +43,24 @@ static krylith_status create(krylith_matrix *matrix, krylith_method method,
     if (full.columns > INT32_MAX)
         return KRY_FAIL(context, KRYLITH_ERROR_LIMIT, "columns is %lld: the limit is %d",
                         (long long)full.columns, INT32_MAX);
-    const kry_method *chosen = kry_method_of(method);
-    KRY_REQUIRE(context,
-                !(chosen->scheme->needs & KRY_NEED_SYMMETRY) || desc->rows == desc->columns,
-                "%s needs a square matrix, and this one is %lld x %lld", chosen->purpose,
-                (long long)desc->rows, (long long)desc->columns);
 
     kry_buffer self;
     KRY_TRY(kry_allocate_host(context, &self, 1, sizeof **made));
     krylith_solver *solver = self.data;
     *solver = (krylith_solver){.self = self,
                                .matrix = matrix,
-                               .solver = {.method = chosen,
+                               .solver = {.method = kry_method_of(method),
                                           .a = kry_operator_of(matrix),
                                           .trusts_symmetry = full.skip_symmetry_check,
                                           .lean = full.lean}};
     matrix->references++;
 
-    krylith_status status =
-        kry_solver_reserve(&solver->solver, KRY_MAX(full.columns, 1), full.history_capacity);
+    krylith_options plain = {0};
+    const kry_method *chosen;
+    krylith_status status = kry_solver_choose(&solver->solver, &plain, &chosen);
+    if (status == KRYLITH_OK)
+        status = kry_solver_reserve(&solver->solver, chosen, KRY_MAX(full.columns, 1),
+                                    full.history_capacity);
     if (status == KRYLITH_OK)
         status = context->backend->wait(context);
     if (status != KRYLITH_OK) {

@@ -1,11 +1,14 @@
 /* Single terms of a product, for every back end. Included once a scalar type, like rows.h. */
 
-/* What an entry adds to its row under KRY_TERM_SQUARES or KRY_TERM_DIAGONAL. */
-KRY_INLINE wide other_term(kry_term term, double a_scale, wide entry, int64_t row, int64_t column)
+/* What an entry adds to its row under a term that is not a product. */
+KRY_INLINE wide other_term(kry_term term, double a_scale, wide entry, wide factor, int64_t row,
+                           int64_t column)
 {
     if (term == KRY_TERM_DIAGONAL)
         return row == column ? entry : from_real(0);
-    return from_real(real_dot(a_scale * entry, a_scale * entry));
+    const double square = real_dot(a_scale * entry, a_scale * entry);
+    return from_real(term == KRY_TERM_SQUARES ? square
+                                              : KRY_SQRT(square * real_dot(factor, factor)));
 }
 
 /* Entry (i, j), from its mirror image where only that is stored. */

@@ -24,6 +24,14 @@ KRY_INLINE void kry_advance(kry_step step, kry_state *state, const double *sums)
     if (step == KRY_STEP_line_norms || step == KRY_STEP_forward_product ||
         step == KRY_STEP_adjoint_product)
         state->squares.matrix = sums[0];
+    if (step == KRY_STEP_column_cosines) {
+        state->squares.cosines = sums[0];
+        state->squares.cosine_count = sums[1];
+    }
+    if (step == KRY_STEP_weigh_residual)
+        state->squares.weighed_r = sums[0];
+    if (step == KRY_STEP_weigh_terms)
+        state->squares.weighed_terms = sums[0];
 }
 
 /* The stop tests and the rotations, after kry_advance. Only the step after the next needs them, so

@@ -17,6 +17,7 @@ typedef enum kry_task {
     KRY_TASK_RETREAT, /* MINRES: back to the fallback, as going on led nowhere */
     KRY_TASK_PURIFY,  /* min_length: the part of the residual that lies in the null space */
     KRY_TASK_PROJECT, /* min_length: the solve without that part */
+    KRY_TASK_CONFIRM, /* has stopped, and awaits the scale-free check */
     KRY_TASK_MEASURE, /* has stopped, but its norms are those of another x */
     KRY_TASK_NONE
 } kry_task;
@@ -26,7 +27,10 @@ typedef struct kry_rhs {
     kry_halt halt; /* how the last cycle ended */
     krylith_stop stop;
     bool solved;
-    int64_t cycles, restarts;
+    int64_t cycles, restarts; /* in this stage (solvers/stages.c) */
+    int64_t earlier_restarts;
+    bool confirmed; /* solved, and the scale-free check agrees */
+    double scale_free_miss;
     /* The caller's A, b and preconditioner are 2 to these powers times the scaled ones. */
     int a_exponent, b_exponent, m_exponent;
     kry_norms norms;

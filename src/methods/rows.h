@@ -71,6 +71,46 @@ KRY_INLINE void invert_diagonal(AT_ROW, wide t, const operands *in, double *sums
         REALS(KRY_SCALING)[i] = (real)(1 / entry);
 }
 
+/* ---- The scale-free check (scale_free.h), from r and the normal residual in the free vectors ----
+ */
+
+/* The size of the shift at this row. While the tail is on, the number is a damp, and not in A x. */
+KRY_INLINE double shift_size_at(AT_ROW)
+{
+    return weights->tail ? 0 : fabs(exact_damp_or_shift_at(frame, weights, i));
+}
+
+/* |a_j^H r|^2 / |a_j|^2, and the number of columns that are not zero. */
+KRY_INLINE void column_cosines(AT_ROW, wide t, const operands *in, double *sums)
+{
+    const double added = exact_damp_or_shift_at(frame, weights, i);
+    const double norm_squared = real_part(t) + added * added;
+    if (norm_squared > TINY_SQUARED) {
+        sums[0] += squared(VECTOR(KRY_FREE(1))[i]) / norm_squared;
+        sums[1] += 1;
+    }
+}
+
+/* |r_i / rho_i|^2, where rho_i is the norm of row i. 1 / rho_i then takes the place of r_i. */
+KRY_INLINE void weigh_residual(AT_ROW, wide t, const operands *in, double *sums)
+{
+    const double shift = shift_size_at(frame, weights, i);
+    const double norm_squared = real_part(t) + shift * shift;
+    const double inverse = norm_squared > TINY_SQUARED ? KRY_RSQRT(norm_squared) : 0;
+    sums[0] += inverse * inverse * squared(VECTOR(KRY_FREE(0))[i]);
+    VECTOR(KRY_FREE(0))[i] = narrow(from_real(inverse));
+}
+
+/* ((|A| |x| + |b|)_i / rho_i)^2 */
+KRY_INLINE void weigh_terms(AT_ROW, wide t, const operands *in, double *sums)
+{
+    const double shift = shift_size_at(frame, weights, i);
+    double terms = real_part(t) + KRY_SQRT(squared(VECTOR(KRY_B)[i]));
+    if (shift > 0)
+        terms += shift * KRY_SQRT(squared(VECTOR(KRY_X)[i]));
+    sums[0] += terms * terms * squared(VECTOR(KRY_FREE(0))[i]);
+}
+
 /* ---- Bare products ---- */
 
 KRY_INLINE void forward_product(AT_ROW, scalar t, const operands *in, double *sums)

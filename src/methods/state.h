@@ -64,6 +64,7 @@ typedef struct kry_tests {
 /* Sums of squares left by the steps outside the iteration. */
 typedef struct kry_squares {
     double r, b, tail, x, normal, matrix, q, qz;
+    double cosines, cosine_count, weighed_r, weighed_terms; /* the scale-free check */
 } kry_squares;
 
 /* Takes the four sums of a step that forms the true residual. */

@@ -26,6 +26,7 @@ typedef struct kry_frame {
     int32_t has_scaling;    /* the preconditioner is a diagonal */
     int32_t applies_m;      /* if it is an operator, which is applied between steps: its kry_form */
     int32_t builds_scaling; /* line_norms writes Jacobi's diagonal */
+    int32_t keeps_normal;   /* a check leaves the normal residual in KRY_FREE(1) */
     kry_state *states;
     int32_t *running; /* how many right-hand sides have not halted */
     krylith_record *history;
@@ -40,10 +41,11 @@ typedef struct kry_frame {
 /* What a product sums over row i. */
 typedef enum kry_term {
     KRY_TERM_NONE,
-    KRY_TERM_PRODUCT, /* a_ij x_j */
-    KRY_TERM_PRECISE, /* the same, in double precision */
-    KRY_TERM_SQUARES, /* |a_scale a_ij|^2 */
-    KRY_TERM_DIAGONAL /* a_ii */
+    KRY_TERM_PRODUCT,  /* a_ij x_j */
+    KRY_TERM_PRECISE,  /* the same, in double precision */
+    KRY_TERM_SQUARES,  /* |a_scale a_ij|^2 */
+    KRY_TERM_ABSOLUTE, /* |a_scale a_ij| |x_j| */
+    KRY_TERM_DIAGONAL  /* a_ii */
 } kry_term;
 
 KRY_INLINE bool kry_is_product(kry_term term)
@@ -61,6 +63,9 @@ typedef enum kry_tail { KRY_TAIL_NEVER, KRY_TAIL_IF_DAMPED, KRY_TAIL_ALWAYS } kr
     KRY_LANCZOS_STEPS(X)                                                                           \
     X(line_norms, ADJOINT, SQUARES, KRY_B, 1, load_nothing, no_tail, NEVER)                        \
     X(invert_diagonal, FORWARD, DIAGONAL, KRY_X, 1, load_nothing, no_tail, NEVER)                  \
+    X(column_cosines, ADJOINT, SQUARES, KRY_B, 2, load_nothing, no_tail, NEVER)                    \
+    X(weigh_residual, FORWARD, SQUARES, KRY_X, 1, load_nothing, no_tail, NEVER)                    \
+    X(weigh_terms, FORWARD, ABSOLUTE, KRY_X, 1, load_nothing, no_tail, NEVER)                      \
     X(blended_product, FORWARD, PRODUCT, KRY_FREE(1), 1, load_blend, no_tail, NEVER)               \
     X(forward_product, FORWARD, PRODUCT, KRY_FREE(1), 1, load_nothing, no_tail, NEVER)             \
     X(adjoint_product, ADJOINT, PRODUCT, KRY_FREE(0), 1, load_nothing, no_tail, NEVER)

@@ -10,7 +10,7 @@ typedef struct built {
     bool complete;
     /* What it was built for. */
     int64_t version;
-    double scale;
+    kry_system system;
     kry_buffer added;
     kry_buffer widened; /* in single precision: M's input, and then its output */
 } built;
@@ -34,9 +34,7 @@ krylith_status kry_check_built(const kry_operator *a, const krylith_options *opt
 
 static void discard(built *b)
 {
-    kry_operator_close(&b->inverse.m);
-    kry_release(b->context, &b->inverse.diagonal);
-    b->inverse = (kry_inverse){0};
+    kry_close_inverse(b->context, &b->inverse);
     b->complete = false;
 }
 
@@ -103,43 +101,44 @@ static int64_t leading_rhs(const kry_work *work)
     return lead;
 }
 
-/* Describes this solve's system, and says whether it is the one that `b` last saw. */
-static krylith_status describe(built *b, kry_work *work, int64_t lead, kry_system *system,
-                               bool *same)
+/* Describes this solve's system, and discards what was built for another. */
+static krylith_status describe(built *b, kry_work *work, int64_t lead)
 {
     krylith_context *context = work->context;
     const kry_weights *weights = &work->states[lead].weights;
+    const bool normal = !(work->scheme->needs & KRY_NEED_SYMMETRY);
     const int64_t unknowns = work->a->columns;
     if (!b->added.data) {
         KRY_TRY(kry_allocate(context, &b->added, unknowns, sizeof(double)));
         KRY_TRY(context->backend->fill(context, b->added.data, 0, b->added.bytes));
     }
-    *system = (kry_system){.context = context,
-                           .a = work->a->stored,
-                           .type = KRY_WIDE_TYPE(work->type),
-                           .scale = weights->a_scale,
-                           .normal = !(work->scheme->needs & KRY_NEED_SYMMETRY),
-                           .added = b->added.data};
-    kry_take_added_args args = {b->added.data, {0}, weights->damp_or_shift, system->normal};
+    kry_take_added_args args = {b->added.data, {0}, weights->damp_or_shift, normal};
     if (work->frame.vector[KRY_DIAGONAL]) {
         args.each = kry_block_of(work, KRY_DIAGONAL);
         args.each.data =
             (char *)args.each.data + lead * args.each.rhs_stride * KRY_SIZE_OF(args.each.type);
     }
-    uint64_t changed;
-    KRY_TRY(kry_search(context, KRY_MAP_take_added, &args, unknowns, 1, &changed));
-    *same = !changed && b->version == work->a->version && b->scale == system->scale;
+    uint64_t changed = true;
+    const krylith_status status =
+        kry_search(context, KRY_MAP_take_added, &args, unknowns, 1, &changed);
+    if (changed || b->version != work->a->version || b->system.scale != weights->a_scale)
+        discard(b);
     b->version = work->a->version;
-    b->scale = system->scale;
-    return KRYLITH_OK;
+    b->system = (kry_system){.context = context,
+                             .a = work->a->stored,
+                             .type = KRY_WIDE_TYPE(work->type),
+                             .scale = weights->a_scale,
+                             .normal = normal,
+                             .added = b->added.data};
+    return status;
 }
 
-static krylith_status build(built *b, kry_builder *builder, kry_work *work, kry_system *system,
+static krylith_status build(built *b, kry_builder *builder, kry_work *work,
                             const krylith_options *options)
 {
+    kry_system *system = &b->system;
     kry_buffer near_null = {NULL, 0};
     krylith_status status = KRYLITH_OK;
-    discard(b);
     system->block_size = options->block_size;
     if (options->near_null) {
         krylith_vectors given;
@@ -162,33 +161,43 @@ static krylith_status build(built *b, kry_builder *builder, kry_work *work, kry_
     return status;
 }
 
-krylith_status kry_set_up_built(kry_preconditioner *p, kry_work *work,
-                                const krylith_options *options)
+krylith_status kry_is_built(kry_preconditioner *p, kry_work *work, const krylith_options *options,
+                            bool *is_built)
 {
     const int64_t lead = leading_rhs(work);
-    p->m = (kry_operator){0};
-    if (lead < 0)
-        return KRYLITH_OK;
     if (!p->self) {
         kry_buffer self;
         KRY_TRY(kry_allocate_host(work->context, &self, 1, sizeof(built)));
         *(built *)(p->self = self.data) = (built){.self = self, .context = work->context};
     }
-
     built *b = p->self;
-    if (!b->complete || !options->keep_preconditioner) {
-        const double start = kry_seconds();
-        kry_system system;
-        bool same;
-        KRY_TRY(describe(b, work, lead, &system, &same));
-        if (!b->complete || !same) {
-            KRY_TRY(build(b, p->kind->build, work, &system, options));
-            p->seconds = kry_seconds() - start;
-        }
+    if (lead >= 0 && !(b->complete && options->keep_preconditioner))
+        KRY_TRY(describe(b, work, lead));
+    *is_built = b->complete || lead < 0;
+    return KRYLITH_OK;
+}
+
+krylith_status kry_set_up_built(kry_preconditioner *p, kry_work *work,
+                                const krylith_options *options)
+{
+    const double start = kry_seconds();
+    bool is_built;
+    KRY_TRY(kry_is_built(p, work, options, &is_built));
+    built *b = p->self;
+    if (!is_built && p->wants_jacobi) {
+        b->inverse.name = KRYLITH_PRECONDITIONER_JACOBI;
+        b->complete = true;
+    } else if (!is_built) {
+        KRY_TRY(build(b, p->kind->build, work, options));
+        p->seconds += kry_seconds() - start;
     }
+    p->m = (kry_operator){0};
+    p->name = KRYLITH_PRECONDITIONER_NONE;
+    if (!b->complete) /* nothing runs */
+        return KRYLITH_OK;
 
     p->name = b->inverse.name ? b->inverse.name : p->kind->name;
-    if (!b->inverse.diagonal.data) {
+    if (b->inverse.m.apply) {
         p->m = (kry_operator){.context = work->context,
                               .type = work->type,
                               .rows = work->a->columns,
@@ -200,6 +209,8 @@ krylith_status kry_set_up_built(kry_preconditioner *p, kry_work *work,
     }
     work->frame.has_scaling = true;
     work->frame.applies_m = 0;
+    if (!b->inverse.diagonal.data)
+        return kry_jacobi_kind.setup(p, work, options);
     const kry_block diagonal = {b->inverse.diagonal.data, 1, 0, KRYLITH_DOUBLE};
     return convert(work->context, kry_block_of(work, KRY_SCALING), diagonal, work->a->columns,
                    work->frame.rhs_count);

@@ -29,6 +29,13 @@ typedef struct kry_inverse {
     krylith_preconditioner name; /* set only by a builder that chooses among kinds */
 } kry_inverse;
 
+static inline void kry_close_inverse(krylith_context *context, kry_inverse *inverse)
+{
+    kry_operator_close(&inverse->m);
+    kry_release(context, &inverse->diagonal);
+    *inverse = (kry_inverse){0};
+}
+
 /* It may allocate and wait. It refuses a system that does not suit it as KRYLITH_ERROR_ARGUMENT,
  * with the cause. After a failure too, the caller closes and releases what is in `inverse`. */
 typedef krylith_status kry_builder(const kry_system *system, kry_inverse *inverse);

@@ -1,12 +1,34 @@
 /* The list of preconditioners. */
 #include "preconditioners/preconditioner.h"
 
-extern const kry_preconditioner_kind kry_jacobi_kind, kry_diagonal_kind, kry_callback_kind,
-    kry_matrix_kind;
+extern const kry_preconditioner_kind kry_diagonal_kind, kry_callback_kind, kry_matrix_kind;
 
+/* Whether a failure leaves a simpler preconditioner worth trying. Nothing of it then remains. */
+static bool gives_way(const kry_system *system, krylith_status status, kry_inverse *inverse)
+{
+    if (status == KRYLITH_OK || status == KRYLITH_ERROR_DEVICE)
+        return false;
+    kry_close_inverse(system->context, inverse);
+    system->context->error.text[0] = '\0';
+    return true;
+}
+
+/* What suits the matrix; or else Ruiz's scaling for MINRES; or else Jacobi, which needs no memory.
+ */
 static krylith_status build_any(const kry_system *system, kry_inverse *inverse)
 {
-    return (kry_is_dense(system->a) ? kry_build_for_dense : kry_build_for_sparse)(system, inverse);
+    krylith_status status =
+        (kry_is_dense(system->a) ? kry_build_for_dense : kry_build_for_sparse)(system, inverse);
+    if (!gives_way(system, status, inverse))
+        return status;
+    if (!system->normal) {
+        inverse->name = KRYLITH_PRECONDITIONER_RUIZ;
+        status = kry_build_ruiz(system, inverse);
+        if (!gives_way(system, status, inverse))
+            return status;
+    }
+    inverse->name = KRYLITH_PRECONDITIONER_JACOBI;
+    return KRYLITH_OK;
 }
 
 #define BUILT(name, builder)                                                                       \
@@ -37,5 +59,9 @@ krylith_status kry_check_preconditioner(const kry_operator *a, const krylith_opt
         if (kinds[k] && kinds[k]->check)
             KRY_TRY(kinds[k]->check(a, options, k == chosen));
     *kind = kinds[chosen];
+    KRY_REQUIRE(a->context,
+                (*kind && (*kind)->build) || !(options->block_size || options->near_null),
+                "block_size and near_null are hints for multigrid, and this preconditioner is %s",
+                krylith_preconditioner_name(options->preconditioner));
     return KRYLITH_OK;
 }

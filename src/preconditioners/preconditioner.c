@@ -4,6 +4,7 @@ void kry_choose_preconditioner(kry_preconditioner *p, const kry_preconditioner_k
                                kry_form form)
 {
     p->seconds = 0;
+    p->leaves_norm = p->wants_jacobi = false;
     if (p->kind == kind && p->form == form)
         return;
     kry_operator_close(&p->m);
@@ -14,11 +15,10 @@ void kry_choose_preconditioner(kry_preconditioner *p, const kry_preconditioner_k
 
 unsigned kry_arrange_preconditioner(const kry_preconditioner *p, kry_frame *frame)
 {
-    if (!p->kind)
-        return 0;
-    frame->has_scaling = p->kind->diagonal;
-    frame->applies_m = p->kind->diagonal ? 0 : p->form;
-    return KRY_PLACE(KRY_Z) | KRY_PLACE(KRY_SCALING);
+    frame->has_scaling = p->kind && p->kind->diagonal;
+    frame->applies_m = p->kind && !p->kind->diagonal ? p->form : 0;
+    frame->builds_scaling = false;
+    return p->kind ? KRY_PLACE(KRY_Z) | KRY_PLACE(KRY_SCALING) : 0;
 }
 
 static krylith_status prepare_m(kry_preconditioner *p, const kry_work *work)

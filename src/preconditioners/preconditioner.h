@@ -31,6 +31,7 @@ struct kry_preconditioner {
     void *self;
     krylith_preconditioner name; /* of what was set up */
     double seconds;              /* that this solve spent on building it */
+    bool wants_jacobi;           /* a trial has shown that nothing more need be built */
     bool indefinite;             /* `load` found that it cannot have the form KRY_INVERSE */
     bool leaves_norm;            /* `setup` has run the step line_norms, so the driver need not */
 };
@@ -52,8 +53,13 @@ krylith_status kry_set_up_preconditioner(kry_preconditioner *p, kry_work *work,
 krylith_status kry_precondition(const kry_preconditioner *p, kry_work *work,
                                 krylith_operation operation, int from, int to);
 
+extern const kry_preconditioner_kind kry_jacobi_kind;
+
 /* built.c: the life of a preconditioner that a kry_builder makes. */
 krylith_status kry_check_built(const kry_operator *a, const krylith_options *options, bool chosen);
+/* Whether `setup` would find nothing to build. */
+krylith_status kry_is_built(kry_preconditioner *p, kry_work *work, const krylith_options *options,
+                            bool *is_built);
 krylith_status kry_set_up_built(kry_preconditioner *p, kry_work *work,
                                 const krylith_options *options);
 void kry_close_built(kry_preconditioner *p);

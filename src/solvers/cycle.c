@@ -43,7 +43,7 @@ static krylith_status choose_pace(const kry_solve *solve, kry_pace *pace)
     *pace = solve->context->stepper->pace(solve->work);
     if (solve->a->calls_back || solve->preconditioner->m.calls_back)
         pace->passes = 1;
-    else if (solve->work->frame.applies_m && solve->preconditioner_kind->build)
+    else if (solve->work->frame.applies_m && solve->preconditioner->kind->build)
         pace->ahead = false;
     return kry_agree(solve->work, &pace->passes);
 }
@@ -169,7 +169,10 @@ static krylith_status measure(kry_solve *solve, kry_step residual, kry_step norm
         KRY_TRY(kry_scale(work, KRY_X, KRY_IO_X_BACK));
     }
     KRY_TRY(kry_do(work, residual));
-    KRY_TRY(kry_do(work, normal));
+    work->frame.keeps_normal = solve->keeps_normal;
+    const krylith_status status = kry_do(work, normal);
+    work->frame.keeps_normal = false;
+    KRY_TRY(status);
     return kry_fetch_states(work);
 }
 

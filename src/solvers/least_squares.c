@@ -100,18 +100,20 @@ static krylith_status prepare(kry_solve *solve)
     const int directions[] = {KRY_V, KRY_H, KRY_HBAR};
     for (size_t k = 0; k < sizeof directions / sizeof *directions; k++)
         KRY_TRY(kry_clear(work, directions[k]));
-    if (work->frame.vector[KRY_ANCHOR])
+    if (work->frame.vector[KRY_ANCHOR] && solve->stages == 1)
         KRY_TRY(kry_copy_rhs(work, KRY_ANCHOR, KRY_X, 0, solve->count));
     if (preconditioned && !solve->preconditioner->leaves_norm)
         KRY_TRY(kry_do(work, KRY_STEP_line_norms));
-    KRY_TRY(solve->options.x0 ? kry_do(work, KRY_STEP_damped_residual)
-                              : kry_do_given(work, KRY_STEP_damped_residual, NULL));
+    KRY_TRY(solve->from_zero ? kry_do_given(work, KRY_STEP_damped_residual, NULL)
+                             : kry_do(work, KRY_STEP_damped_residual));
     KRY_TRY(kry_fetch_states(work));
     kry_read_norms(solve, KRY_TASK_CYCLE);
 
     for (int64_t c = 0; c < solve->count; c++) {
         kry_state *state = &work->states[c];
         kry_tests *tests = &state->tests;
+        if (solve->rhs[c].task != KRY_TASK_CYCLE)
+            continue;
         tests->plain_norm =
             preconditioned ? hypot(tests->plain_norm, sqrt(state->squares.matrix)) : 0;
         solve->rhs[c].matrix_norm = fmax(tests->plain_norm, tests->norm_floor);
@@ -165,12 +167,12 @@ static krylith_status run(kry_solve *solve)
     return measure(solve, KRY_TASK_MEASURE);
 }
 
-#define LEAST_SQUARES(its_scheme)                                                                  \
+#define LEAST_SQUARES(its_name, its_scheme)                                                        \
     {                                                                                              \
-        .scheme = &its_scheme, .owner = "LSMR and LSQR", .purpose = "least squares",               \
-        .own_option = own_option, .defaults = defaults, .check = check, .arrange = arrange,        \
-        .run = run, .pass = pass, .show_x = show_x                                                 \
+        .name = its_name, .scheme = &its_scheme, .owner = "LSMR and LSQR",                         \
+        .purpose = "least squares", .own_option = own_option, .defaults = defaults,                \
+        .check = check, .arrange = arrange, .run = run, .pass = pass, .show_x = show_x             \
     }
 
-const kry_method kry_lsmr_method = LEAST_SQUARES(kry_lsmr_scheme);
-const kry_method kry_lsqr_method = LEAST_SQUARES(kry_lsqr_scheme);
+const kry_method kry_lsmr_method = LEAST_SQUARES(KRYLITH_LSMR, kry_lsmr_scheme);
+const kry_method kry_lsqr_method = LEAST_SQUARES(KRYLITH_LSQR, kry_lsqr_scheme);

@@ -110,8 +110,8 @@ static void begin_rhs(kry_solve *solve, int64_t c)
     state->tests.epsilon = solve->goal.epsilon;
     state->tests.tiny = KRY_TINY_SQUARED(KRY_IS_SINGLE(work->type));
     state->tests.limit = solve->options.max_iterations;
+    state->tests.preconditioned = solve->preconditioner_kind != NULL;
     state->tests.obey = solve->options.fixed_iterations == KRYLITH_UNSET;
-    state->tests.preconditioned = solve->goal.preconditioned;
 }
 
 /* An operator's product with the probe p bounds |A| from below by |A p| / |p|, and as the signs of
@@ -156,9 +156,9 @@ krylith_status kry_load(kry_solve *solve)
         KRY_TRY(kry_scale(work, KRY_X, KRY_IO_X0));
     if (solve->damp_or_shift.diagonal.values)
         KRY_TRY(kry_scale(work, KRY_DIAGONAL, KRY_IO_DIAGONAL));
-    if (!work->a->stored)
-        KRY_TRY(size_operator(solve));
-    return kry_set_up_preconditioner(solve->preconditioner, work, &solve->options);
+    solve->from_zero = !solve->options.x0;
+    solve->stages = 0;
+    return work->a->stored ? KRYLITH_OK : size_operator(solve);
 }
 
 krylith_status kry_reload_b(kry_solve *solve)

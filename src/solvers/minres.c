@@ -60,7 +60,7 @@ static krylith_status mend_stage(kry_solve *solve)
     kry_work *work = solve->work;
     if (solve->progress_stage != KRY_Z)
         return KRYLITH_OK;
-    return work->frame.has_scaling
+    return !work->frame.applies_m
                ? kry_do(work, KRY_STEP_lanczos_rescale)
                : kry_precondition(solve->preconditioner, work, KRYLITH_FORWARD, KRY_SCALING, KRY_Z);
 }
@@ -68,14 +68,15 @@ static krylith_status mend_stage(kry_solve *solve)
 static krylith_status run(kry_solve *solve)
 {
     if (kry_select(solve, KRY_TASK_CYCLE))
-        KRY_TRY(kry_minres_prepare(solve, KRY_TASK_CYCLE, !solve->options.x0));
+        KRY_TRY(kry_minres_prepare(solve, KRY_TASK_CYCLE, solve->from_zero));
     KRY_TRY(kry_minres_run_cycles(solve));
     if (kry_select(solve, KRY_TASK_PURIFY))
         return kry_solve_min_length(solve);
     return kry_minres_measure(solve, KRY_TASK_MEASURE);
 }
 
-const kry_method kry_minres_method = {.scheme = &kry_minres_scheme,
+const kry_method kry_minres_method = {.name = KRYLITH_MINRES,
+                                      .scheme = &kry_minres_scheme,
 
                                       .owner = "MINRES",
                                       .purpose = "MINRES",

@@ -88,7 +88,7 @@ krylith_result kry_result_of(const kry_solve *solve, int64_t c)
     return (krylith_result){.stop = rhs->stop,
                             .solved = rhs->solved,
                             .iterations = solve->work->states[c].iteration,
-                            .restarts = rhs->restarts,
+                            .restarts = rhs->earlier_restarts + rhs->restarts,
                             .residual_norm = ldexp(rhs->norms.r, eb),
                             .damped_residual_norm = ldexp(rhs->norms.damped_r, eb),
                             .normal_residual_norm = ldexp(rhs->norms.normal, ea + eb),
@@ -97,7 +97,7 @@ krylith_result kry_result_of(const kry_solve *solve, int64_t c)
                             .condition_estimate = rhs->condition,
                             .backend = solve->context->backend->kind,
                             .device = solve->context->info.device,
-                            .method = solve->method->scheme->method,
+                            .method = solve->method->name,
                             .preconditioner = solve->preconditioner->name,
                             .preconditioner_seconds = solve->preconditioner->seconds};
 }

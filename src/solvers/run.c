@@ -1,9 +1,23 @@
 #include "solvers/solver.h"
 
-static krylith_status enlarge(kry_solver *solver, int64_t count)
+krylith_status kry_solver_choose(kry_solver *solver, krylith_options *options,
+                                 const kry_method **method)
+{
+    const kry_operator *a = &solver->a;
+    *method = solver->method;
+    if (solver->method->choose)
+        KRY_TRY(solver->method->choose(&solver->a, solver->trusts_symmetry, options, method));
+    KRY_REQUIRE(a->context,
+                !((*method)->scheme->needs & KRY_NEED_SYMMETRY) || a->rows == a->columns,
+                "%s needs a square matrix, and this one is %lld x %lld", (*method)->purpose,
+                (long long)a->rows, (long long)a->columns);
+    return KRYLITH_OK;
+}
+
+static krylith_status reopen(kry_solver *solver, const kry_scheme *scheme, int64_t count)
 {
     krylith_context *context = solver->a.context;
-    const kry_scheme *scheme = solver->method->scheme;
+
     const unsigned trusted = solver->trusts_symmetry ? KRY_NEED_SYMMETRY : 0;
     const kry_request request = {.needs = scheme->needs & ~trusted, .capacity = count};
     kry_work larger;
@@ -13,6 +27,9 @@ static krylith_status enlarge(kry_solver *solver, int64_t count)
         status = kry_require_vectors(&larger, kry_places_with(scheme, KRY_OPTIONAL));
     if (status == KRYLITH_OK)
         status = kry_allocate_host(context, &rhs, count, sizeof(kry_rhs) + sizeof(krylith_record));
+    if (status == KRYLITH_OK &&
+        scheme != solver->work.scheme) /* it was built for another problem */
+        kry_choose_preconditioner(&solver->preconditioner, NULL, KRY_FACTOR);
     kry_work_close(status == KRYLITH_OK ? &solver->work : &larger);
     KRY_TRY(status);
     kry_release_host(context, &solver->rhs);
@@ -21,11 +38,16 @@ static krylith_status enlarge(kry_solver *solver, int64_t count)
     return KRYLITH_OK;
 }
 
-krylith_status kry_solver_reserve(kry_solver *solver, int64_t count, int64_t history_capacity)
+krylith_status kry_solver_reserve(kry_solver *solver, const kry_method *method, int64_t count,
+                                  int64_t history_capacity)
 {
     krylith_context *context = solver->a.context;
     /* Either way A is prepared, since an update may have broken its symmetry. */
-    KRY_TRY(count > solver->work.capacity ? enlarge(solver, count) : kry_prepare_a(&solver->work));
+    const kry_work *work = &solver->work;
+    if (count <= work->capacity && method->scheme == work->scheme)
+        KRY_TRY(kry_prepare_a(&solver->work));
+    else
+        KRY_TRY(reopen(solver, method->scheme, KRY_MAX(count, work->capacity)));
 
     const int64_t bytes = count * (int64_t)sizeof(krylith_record);
     if ((double)history_capacity * (double)bytes > (double)solver->history.bytes) {
@@ -40,16 +62,16 @@ krylith_status kry_solver_reserve(kry_solver *solver, int64_t count, int64_t his
 
 krylith_status kry_solver_run(kry_solver *solver, kry_solve *solve)
 {
-    KRY_TRY(kry_solver_reserve(solver, solve->count, solve->options.history_capacity));
+    KRY_TRY(
+        kry_solver_reserve(solver, solve->method, solve->count, solve->options.history_capacity));
     kry_choose_preconditioner(&solver->preconditioner, solve->preconditioner_kind, solve->form);
     solve->work = &solver->work;
     solve->preconditioner = &solver->preconditioner;
     solve->rhs = solver->rhs.data;
     solve->records = (krylith_record *)(solve->rhs + solver->work.capacity);
-    solve->goal.preconditioned = solve->preconditioner_kind != NULL;
 
     KRY_TRY(kry_load(solve));
-    KRY_TRY(solver->method->run(solve));
+    KRY_TRY(solver->method->choose ? solver->method->run(solve) : kry_run_named(solve));
     return kry_deliver(solve);
 }
 

@@ -10,8 +10,14 @@
 typedef struct kry_solve kry_solve;
 
 /* A method is a scheme and its driver. */
-typedef struct kry_method {
+typedef struct kry_method kry_method;
+struct kry_method {
+    krylith_method name;
     const kry_scheme *scheme;
+    /* A method that runs another has no scheme. This names the other, and fits the options to it.
+     * Of the functions below, it then needs only `defaults` and `run`. */
+    krylith_status (*choose)(kry_operator *a, bool trusts_symmetry, krylith_options *options,
+                             const kry_method **chosen);
 
     /* For messages: "btol belongs to `owner`", "and has no meaning for `purpose`". */
     const char *owner, *purpose;
@@ -32,7 +38,7 @@ typedef struct kry_method {
     krylith_status (*show_x)(kry_solve *solve, void *stage);
     /* If not NULL, restores the progress stage once the right-hand sides run again. */
     krylith_status (*mend_stage)(kry_solve *solve);
-} kry_method;
+};
 
 /* damp or shift, in whichever of its three forms the caller gave it. */
 typedef struct kry_damp_or_shift {
@@ -45,7 +51,7 @@ typedef struct kry_damp_or_shift {
 struct kry_solve {
     /* What the caller asks for. */
     krylith_context *context;
-    const kry_method *method;
+    const kry_method *method; /* that iterates */
     const kry_operator *a;
     const kry_preconditioner_kind *preconditioner_kind;
     kry_form form;           /* of the preconditioner */
@@ -62,7 +68,11 @@ struct kry_solve {
     kry_rhs *rhs;
     krylith_record *records; /* for progress calls */
 
-    bool extreme; /* some x may overflow or underflow in the caller's units */
+    kry_preconditioner simple; /* Jacobi or none, for a stage that does without the solver's own */
+    int stages;                /* that have begun */
+    bool from_zero;            /* the x in memory is zero */
+    bool keeps_normal;         /* for the scale-free check */
+    bool extreme;              /* some x may overflow or underflow in the caller's units */
     double last_progress;
     int progress_stage; /* the vector through which a progress call's x goes to the host */
 };
@@ -71,8 +81,8 @@ enum { KRY_NO_STAGE = -1 };
 
 /* load.c */
 krylith_status kry_check_damp_or_shift(const kry_solve *solve);
-/* Brings the problem into the workspace in scaled units, sets up the preconditioner, and stops the
- * right-hand sides that cannot be solved. */
+/* Brings the problem into the workspace in scaled units, and stops the right-hand sides that cannot
+ * be solved. */
 krylith_status kry_load(kry_solve *solve);
 krylith_status kry_reload_b(kry_solve *solve);
 
@@ -89,6 +99,18 @@ krylith_status kry_measure(kry_solve *solve, kry_task task, kry_step residual, k
 void kry_read_norms(kry_solve *solve, kry_task task);
 /* Has each right-hand side with this task judged, and does the copies that its verdict asks for. */
 krylith_status kry_judge_each(kry_solve *solve, kry_task task, kry_judge *judge);
+
+/* stages.c: a solve may run in stages, each with its own preconditioner and limit. */
+/* Lets a right-hand side that has stopped go on, from its x or from the start, up to this count. */
+krylith_status kry_reopen(kry_solve *solve, int64_t c, bool from_start, int64_t limit);
+/* Sets up this preconditioner for the right-hand sides that are open, and runs the method. */
+krylith_status kry_run_stage(kry_solve *solve, kry_preconditioner *preconditioner);
+/* The same with Jacobi, for at most so many more iterations. */
+krylith_status kry_run_jacobi_stage(kry_solve *solve, int64_t iterations);
+/* The tolerance that a right-hand side's x meets in the usual tests. */
+double kry_tolerance_reached(const kry_rhs *rhs);
+/* A whole solve by a named method. */
+krylith_status kry_run_named(kry_solve *solve);
 
 /* results.c */
 krylith_status kry_report_progress(kry_solve *solve);

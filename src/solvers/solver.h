@@ -18,8 +18,12 @@ typedef struct kry_solver {
     kry_buffer history;
 } kry_solver;
 
-/* Makes room for a solve. After a failure the solver is as it was. */
-krylith_status kry_solver_reserve(kry_solver *solver, int64_t count, int64_t history_capacity);
+/* The method that will iterate under these options, which it may change to suit that method. */
+krylith_status kry_solver_choose(kry_solver *solver, krylith_options *options,
+                                 const kry_method **method);
+/* Makes room for a solve by that method. After a failure the solver is as it was. */
+krylith_status kry_solver_reserve(kry_solver *solver, const kry_method *method, int64_t count,
+                                  int64_t history_capacity);
 /* Carries out a solve whose request has been checked. */
 krylith_status kry_solver_run(kry_solver *solver, kry_solve *solve);
 /* Closes its operator too. */

@@ -13,8 +13,7 @@ krylith_status kry_call_back(krylith_context *context, const char *name, krylith
 
 static krylith_status prepare(kry_operator *a, const kry_request *request)
 {
-    const krylith_matrix *matrix = a->self;
-    KRY_REQUIRE(a->context, !(request->needs & KRY_NEED_ADJOINT) || matrix->desc.apply_adjoint,
+    KRY_REQUIRE(a->context, !(request->needs & KRY_NEED_ADJOINT) || !a->lacks_adjoint,
                 "this needs the operator's adjoint, but apply_adjoint is NULL");
     a->version++; /* the caller may change what the callbacks do between any two solves */
     return KRYLITH_OK;
@@ -32,6 +31,7 @@ static krylith_status apply(const kry_operator *a, krylith_operation operation, 
 kry_operator kry_callback_operator(krylith_matrix *matrix)
 {
     kry_operator a = kry_shaped_like(matrix);
+    a.lacks_adjoint = !matrix->desc.apply_adjoint;
     a.calls_back = true;
     a.prepare = prepare;
     a.apply = apply;

@@ -19,7 +19,8 @@ struct kry_operator {
     int64_t rows, columns;
     int64_t version;        /* rises when the values change; `prepare` brings it up to date */
     krylith_matrix *stored; /* its products are fused into the steps; if NULL, `apply` does them */
-    bool calls_back;        /* it runs the caller's code, which must not run far past a stop */
+    bool lacks_adjoint;
+    bool calls_back; /* it runs the caller's code, which must not run far past a stop */
 
     /* Comes before each solve. It may wait, and it allocates only to meet a larger request. */
     krylith_status (*prepare)(kry_operator *a, const kry_request *request);

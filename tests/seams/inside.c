@@ -16,7 +16,7 @@ kry_solver *open_inside(krylith_method method, kry_operator a, const kry_reducti
     return solver;
 }
 
-kry_solve check_inside(const kry_solver *solver, const struct call *call)
+kry_solve check_inside(kry_solver *solver, const struct call *call)
 {
     kry_solve solve;
     OK_IN(solver->a.context, kry_check_solve(solver, &call->b, &call->x, &call->options, &solve));

@@ -10,7 +10,7 @@
 
 /* It is closed at the end of the scope, and its operator with it. */
 kry_solver *open_inside(krylith_method method, kry_operator a, const kry_reduction *reduction);
-kry_solve check_inside(const kry_solver *solver, const struct call *call);
+kry_solve check_inside(kry_solver *solver, const struct call *call);
 /* Leaves x and the results in the call. This alone may run on another thread. */
 krylith_status run_inside(kry_solver *solver, kry_solve *solve, const struct call *call);
 /* All of it, with this preconditioner in place of the task's unless it is NULL. */

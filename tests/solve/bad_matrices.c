@@ -253,7 +253,7 @@ static void calls_that_do_not_suit_the_matrix(void)
     krylith_matrix *matrix = open_matrix(harness.context, desc);
     CHECK_REFUSED(krylith_matrix_update(matrix, desc.values, desc.memory), bad, "updatable");
     CHECK_REFUSED(try_solver(matrix, KRYLITH_MINRES, plain), bad, "square|9 x 6");
-    CHECK_REFUSED(try_solver(matrix, 4, plain), bad, "method");
+    CHECK_REFUSED(try_solver(matrix, 99, plain), bad, "method");
     CHECK_REFUSED(try_solver(matrix, KRYLITH_LSMR, (krylith_solver_options){.columns = -1}), bad,
                   "columns");
 

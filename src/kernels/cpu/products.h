@@ -32,9 +32,9 @@ WIDE_REGISTERS static void sparse_rows(const kry_csr *csr, const operand *in, in
         for (int r = 0; r < count; r++) {
             wide sum = 0;
             for (int64_t k = offsets[r]; k < offsets[r + 1]; k++)
-                sum += kry_is_product(in->term)
-                           ? times(values[k], x[indices[k]])
-                           : other_term(in->term, in->a_scale, values[k], first + r, indices[k]);
+                sum += kry_is_product(in->term) ? times(values[k], x[indices[k]])
+                                                : other_term(in->term, in->a_scale, values[k],
+                                                             x[indices[k]], first + r, indices[k]);
             t[r] = sum;
         }
         return;
@@ -122,8 +122,8 @@ static void dense_rows(const kry_dense *a, const operand *in, int64_t first, int
     } else {
         for (int64_t j = 0; j < a->columns; j++)
             for (int r = 0; r < count; r++)
-                t[r] +=
-                    other_term(in->term, in->a_scale, dense_entry(a, first + r, j), first + r, j);
+                t[r] += other_term(in->term, in->a_scale, dense_entry(a, first + r, j), in->x[j],
+                                   first + r, j);
     }
 }
 

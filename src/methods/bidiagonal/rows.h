@@ -102,5 +102,7 @@ KRY_INLINE void gradient(AT_ROW, wide t, const operands *in, double *sums)
         g = g + exact_damp_or_shift_at(frame, weights, i) * widen(VECTOR(KRY_TAIL)[i]);
     if (frame->applies_m == KRY_FACTOR)
         VECTOR(KRY_SCALING)[i] = narrow(g);
+    if (frame->keeps_normal)
+        VECTOR(KRY_V)[i] = narrow(g);
     sums[0] += real_dot(g, g);
 }

@@ -62,7 +62,8 @@ KRY_INLINE void lanczos_weigh(AT_ROW, scalar t, const operands *in, double *sums
 /* Forms z from a diagonal preconditioner again, after its place has served for something else. */
 KRY_INLINE void lanczos_rescale(AT_ROW, scalar t, const operands *in, double *sums)
 {
-    precondition(frame, weights, i, VECTOR(KRY_Q + weights->flip)[i], REALS(KRY_SCALING)[i]);
+    const real scaling = frame->has_scaling ? REALS(KRY_SCALING)[i] : 1;
+    precondition(frame, weights, i, VECTOR(KRY_Q + weights->flip)[i], scaling);
 }
 
 /* Begins a cycle from x, with its residual in the first q. `t` is zero. */
@@ -107,5 +108,7 @@ KRY_INLINE void shifted_normal(AT_ROW, wide t, const operands *in, double *sums)
 {
     const wide g =
         weights->a_scale * t - exact_damp_or_shift_at(frame, weights, i) * widen(VECTOR(KRY_Q)[i]);
+    if (frame->keeps_normal)
+        VECTOR(KRY_Q + 1)[i] = narrow(g);
     sums[0] += real_dot(g, g);
 }

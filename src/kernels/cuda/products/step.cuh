@@ -37,7 +37,7 @@ struct terms {
         else if (kry_is_product(term))
             return widen(entry) * widen(factor);
         else
-            return other_term(term, a_scale, widen(entry), row, column);
+            return other_term(term, a_scale, widen(entry), widen(factor), row, column);
     }
 };
 

@@ -1,0 +1,277 @@
+/* The automatic method. It runs MINRES or LSMR in stages: with Jacobi while that promises to be the
+ * quicker way, then with a built preconditioner, and then on from the true residual until the
+ * scale-free check agrees. */
+#include "methods/scale_free.h"
+#include "solvers/costs.h"
+#include "solvers/solver.h"
+
+/* A preconditioner that takes no longer than this is always built. A factor also gets x right where
+ * the matrix is too ill-conditioned for any check to tell. */
+#define NEGLIGIBLE_SECONDS 1e-3
+/* The first look at Jacobi's progress comes after this fraction of the cost of building. */
+#define FIRST_LOOK 0.125
+/* Convergence slows down, so Jacobi goes on only if it promises to need under this fraction. */
+#define PROMISING 0.5
+
+enum {
+    FEWEST_ITERATIONS = 4, /* that are worth a stage */
+    MOST_IDLE_STAGES = 2   /* of refinement in a row that gain nothing */
+};
+
+static void defaults(krylith_options *options, krylith_type type)
+{
+    kry_method_of(KRYLITH_MINRES)->defaults(options, type);
+    options->preconditioner = KRYLITH_PRECONDITIONER_AUTO;
+}
+
+static krylith_status is_hermitian(kry_operator *a, bool trusted, bool *hermitian)
+{
+    krylith_matrix *stored = a->stored;
+    *hermitian = a->rows == a->columns && (stored || trusted || a->lacks_adjoint);
+    if (!*hermitian || !stored || trusted)
+        return KRYLITH_OK;
+    const krylith_status status = kry_matrix_require(stored, KRY_NEED_SYMMETRY);
+    if (stored->symmetry != KRY_ASYMMETRIC)
+        return status;
+    *hermitian = false;
+    a->context->error.text[0] = '\0';
+    return KRYLITH_OK;
+}
+
+static krylith_status choose(kry_operator *a, bool trusts_symmetry, krylith_options *o,
+                             const kry_method **chosen)
+{
+    const bool damped = o->damp != 0 || o->damp_per_column || o->damp_diagonal;
+    const bool shifted = o->shift != 0 || o->shift_per_column || o->shift_diagonal;
+    const char *unused = o->atol != 0     ? "atol"
+                         : o->btol != 0   ? "btol"
+                         : o->conlim != 0 ? "conlim"
+                         : o->min_length  ? "min_length"
+                                          : NULL;
+    KRY_REQUIRE(a->context, !unused,
+                "%s belongs to the named methods: the automatic one obeys rtol alone", unused);
+    KRY_REQUIRE(a->context, !damped || !shifted,
+                "damp makes this a least-squares problem, which cannot have a shift");
+
+    bool hermitian = shifted;
+    if (!shifted && !damped && !o->preconditioner_is_inverse && !o->preconditioner_adjoint)
+        KRY_TRY(is_hermitian(a, trusts_symmetry, &hermitian));
+    *chosen = kry_method_of(hermitian ? KRYLITH_MINRES : KRYLITH_LSMR);
+    if (!hermitian) {
+        o->atol = o->btol = o->rtol;
+        o->rtol = 0;
+    }
+    o->damp_toward_x0 = o->damp_toward_x0 && damped;
+    if (!a->stored && o->preconditioner == KRYLITH_PRECONDITIONER_AUTO)
+        o->preconditioner = KRYLITH_PRECONDITIONER_NONE;
+    return KRYLITH_OK;
+}
+
+static double tolerance(const kry_solve *solve)
+{
+    return fmax(solve->goal.rtol, solve->goal.btol);
+}
+
+static bool is_minres(const kry_solve *solve)
+{
+    return solve->method->name == KRYLITH_MINRES;
+}
+
+/* Whether nothing but the caller's limit keeps a right-hand side from going on. */
+static bool is_open(const kry_solve *solve, int64_t c)
+{
+    const kry_rhs *rhs = &solve->rhs[c];
+    return !rhs->confirmed && rhs->stop != KRYLITH_STOP_NON_FINITE && !solve->goal.interrupted &&
+           solve->work->states[c].iteration < solve->options.max_iterations;
+}
+
+/* Runs one half of the scale-free check on the x that are not confirmed yet. */
+static krylith_status confirm_by(kry_solve *solve, bool rows)
+{
+    kry_work *work = solve->work;
+    for (int64_t c = 0; c < solve->count; c++) {
+        kry_rhs *rhs = &solve->rhs[c];
+        /* MINRES's `converged` says that x solves the equations, so only the rows can confirm it.
+         */
+        const bool applies =
+            rows ? rhs->solved
+                 : rhs->stop == KRYLITH_STOP_LEAST_SQUARES || (rhs->solved && !is_minres(solve));
+        rhs->task = applies && !rhs->confirmed ? KRY_TASK_CONFIRM : KRY_TASK_NONE;
+    }
+    if (!kry_select(solve, KRY_TASK_CONFIRM))
+        return KRYLITH_OK;
+    KRY_TRY(kry_send_states(work));
+    KRY_TRY(kry_do(work, rows ? KRY_STEP_weigh_residual : KRY_STEP_column_cosines));
+    if (rows)
+        KRY_TRY(kry_do(work, KRY_STEP_weigh_terms));
+    KRY_TRY(kry_fetch_states(work));
+    for (int64_t c = 0; c < solve->count; c++) {
+        kry_rhs *rhs = &solve->rhs[c];
+        const kry_squares *squares = &work->states[c].squares;
+        if (rhs->task != KRY_TASK_CONFIRM)
+            continue;
+        const double miss = rows ? kry_miss_by_rows(squares) : kry_miss_by_columns(squares);
+        rhs->scale_free_miss = fmin(rhs->scale_free_miss, miss);
+        rhs->confirmed = miss <= KRY_SCALE_FREE_ALLOWANCE * tolerance(solve);
+    }
+    return KRYLITH_OK;
+}
+
+static krylith_status confirm(kry_solve *solve)
+{
+    KRY_TRY(confirm_by(solve, false));
+    return confirm_by(solve, true);
+}
+
+/* Reopens the right-hand sides that can go on, and says whether there are any. */
+static krylith_status reopen(kry_solve *solve, bool *any)
+{
+    *any = false;
+    for (int64_t c = 0; c < solve->count; c++) {
+        if (!is_open(solve, c))
+            continue;
+        KRY_TRY(kry_reopen(solve, c, false, INT64_MAX));
+        *any = true;
+    }
+    return KRYLITH_OK;
+}
+
+/* How many more iterations the slowest right-hand side needs, at its average rate so far. */
+static double iterations_to_go(const kry_solve *solve)
+{
+    double most = 0;
+    for (int64_t c = 0; c < solve->count; c++) {
+        const double reached = fmin(kry_tolerance_reached(&solve->rhs[c]), KRY_WORTHWHILE);
+        const double done = (double)solve->work->states[c].iteration;
+        if (is_open(solve, c))
+            most = fmax(most, solve->rhs[c].stop == KRYLITH_STOP_ITERATION_LIMIT
+                                  ? done * (log(tolerance(solve)) / log(reached) - 1)
+                                  : INFINITY);
+    }
+    return most;
+}
+
+/* Spends on Jacobi no more than building would cost. Leaves open what it has not solved. */
+static krylith_status begin_cheaply(kry_solve *solve, bool *any_open)
+{
+    const kry_costs costs = kry_model_costs(solve->work);
+    const double building = costs.building / costs.iteration;
+    if (costs.building <= NEGLIGIBLE_SECONDS || FIRST_LOOK * building < FEWEST_ITERATIONS)
+        return KRYLITH_OK;
+    KRY_TRY(kry_run_jacobi_stage(solve, (int64_t)(FIRST_LOOK * building)));
+    KRY_TRY(confirm(solve));
+    const bool promising = iterations_to_go(solve) <= PROMISING * building;
+    KRY_TRY(reopen(solve, any_open));
+    if (!*any_open || !promising)
+        return KRYLITH_OK;
+    KRY_TRY(kry_run_jacobi_stage(solve, (int64_t)building));
+    KRY_TRY(confirm(solve));
+    return reopen(solve, any_open);
+}
+
+/* Where x passes the usual tests but not the scale-free check, those tests cannot say when to stop.
+ * So each stage runs a fixed number of iterations from the true residual, twice as many as the
+ * last. */
+static krylith_status refine(kry_solve *solve, kry_preconditioner *preconditioner,
+                             int64_t iterations)
+{
+    double best = INFINITY;
+    for (int idle = 0; idle <= MOST_IDLE_STAGES; iterations *= 2) {
+        double worst = 0;
+        for (int64_t c = 0; c < solve->count; c++)
+            if (is_open(solve, c) && solve->rhs[c].solved)
+                worst = fmax(worst, solve->rhs[c].scale_free_miss);
+        idle = worst < KRY_WORTHWHILE * best ? 0 : idle + 1;
+        best = fmin(best, worst);
+        if (worst == 0 || idle > MOST_IDLE_STAGES)
+            break;
+        for (int64_t c = 0; c < solve->count; c++) {
+            kry_state *state = &solve->work->states[c];
+            if (!is_open(solve, c) || !solve->rhs[c].solved)
+                continue;
+            KRY_TRY(kry_reopen(solve, c, false, state->iteration + iterations));
+            state->tests.obey = false;
+        }
+        KRY_TRY(kry_run_stage(solve, preconditioner));
+        KRY_TRY(confirm(solve));
+    }
+    return KRYLITH_OK;
+}
+
+/* Preconditioned MINRES minimises a weighted residual. Where the system has shown itself singular,
+ * the plain method starts again, since it minimises the plain one. */
+static krylith_status minimise_plainly(kry_solve *solve)
+{
+    bool any = false;
+    for (int64_t c = 0; c < solve->count; c++) {
+        if (!is_open(solve, c) || solve->rhs[c].stop != KRYLITH_STOP_LEAST_SQUARES)
+            continue;
+        KRY_TRY(kry_reopen(solve, c, true, INT64_MAX));
+        solve->work->states[c].tests.obey = true;
+        any = true;
+    }
+    if (!any)
+        return KRYLITH_OK;
+    const double seconds = solve->preconditioner->seconds;
+    kry_choose_preconditioner(&solve->simple, NULL, solve->form);
+    solve->simple.seconds = seconds;
+    KRY_TRY(kry_run_stage(solve, &solve->simple));
+    return confirm(solve);
+}
+
+static int64_t most_iterations(const kry_solve *solve)
+{
+    int64_t most = 0;
+    for (int64_t c = 0; c < solve->count; c++)
+        most = KRY_MAX(most, solve->work->states[c].iteration);
+    return most;
+}
+
+static krylith_status run_stages(kry_solve *solve)
+{
+    kry_preconditioner *own = solve->preconditioner;
+    const bool fixed = solve->options.fixed_iterations != KRYLITH_UNSET;
+    bool is_built = true;
+    bool any_open = true;
+    if (solve->options.preconditioner == KRYLITH_PRECONDITIONER_AUTO && !fixed)
+        KRY_TRY(kry_is_built(own, solve->work, &solve->options, &is_built));
+    if (!is_built)
+        KRY_TRY(begin_cheaply(solve, &any_open));
+    if (!any_open)
+        return KRYLITH_OK;
+
+    const int64_t before = most_iterations(solve);
+    KRY_TRY(kry_run_stage(solve, own));
+    KRY_TRY(confirm(solve));
+    if (fixed)
+        return KRYLITH_OK;
+    KRY_TRY(refine(solve, own, KRY_MAX(FEWEST_ITERATIONS, most_iterations(solve) - before)));
+    return is_minres(solve) && own->kind ? minimise_plainly(solve) : KRYLITH_OK;
+}
+
+static krylith_status run(kry_solve *solve)
+{
+    const bool checked = solve->a->stored;
+    solve->keeps_normal = checked;
+    for (int64_t c = 0; c < solve->count; c++)
+        solve->rhs[c].scale_free_miss = INFINITY;
+    KRY_TRY(checked ? run_stages(solve) : kry_run_stage(solve, solve->preconditioner));
+
+    for (int64_t c = 0; c < solve->count; c++) {
+        kry_rhs *rhs = &solve->rhs[c];
+        const bool minimal = rhs->stop == KRYLITH_STOP_LEAST_SQUARES && !solve->goal.preconditioned;
+        const bool spent = solve->work->states[c].iteration >= solve->options.max_iterations;
+        if (!checked || rhs->confirmed)
+            rhs->solved |= rhs->confirmed || minimal;
+        else if (rhs->solved || (rhs->stop == KRYLITH_STOP_ITERATION_LIMIT && !spent))
+            kry_stop(rhs,
+                     solve->goal.interrupted ? KRYLITH_STOP_INTERRUPTED
+                     : spent                 ? KRYLITH_STOP_ITERATION_LIMIT
+                                             : KRYLITH_STOP_STAGNATED,
+                     false);
+    }
+    return KRYLITH_OK;
+}
+
+const kry_method kry_automatic_method = {
+    .name = KRYLITH_AUTO, .choose = choose, .defaults = defaults, .run = run};

@@ -1,0 +1,42 @@
+#include "solvers/costs.h"
+
+/* Round figures for an H100, and for a few cores. Only their ratios matter much. */
+typedef struct rates {
+    double bytes, flops; /* a second */
+    double wait;         /* seconds of the least piece of work that depends on the one before */
+} rates;
+
+enum {
+    LARGEST_FACTOR = 4096,   /* the order up to which a sparse matrix gets a dense factor */
+    FACTOR_WAITS = 60,       /* besides one for each column of the factor */
+    MULTIGRID_WAITS = 2000,  /* in building all levels, and in some twenty cycles */
+    MULTIGRID_READINGS = 250 /* of the matrix and its vectors, likewise */
+};
+
+kry_costs kry_model_costs(const kry_work *work)
+{
+    const rates on = kry_home(work->context) == KRYLITH_DEVICE ? (rates){3e12, 3e13, 3e-6}
+                                                               : (rates){2e10, 4e10, 1e-6};
+    const bool dense = kry_reads_dense(work);
+    const bool normal = !(work->scheme->needs & KRY_NEED_SYMMETRY);
+    const double rows = (double)work->a->rows, unknowns = (double)work->a->columns;
+    const double entries = (double)work->a->stored->desc.entries;
+    const double size = (double)KRY_SIZE_OF(work->type);
+
+    /* Dense least squares reads A once, and dense MINRES half of it. A pass touches ten vectors. */
+    const double matrix_bytes =
+        dense ? entries * size / (normal ? 1 : 2) : entries * (size + 4) * (normal ? 2 : 1);
+    const double vector_bytes = size * (3 * rows + 9 * unknowns);
+    const double reading = (matrix_bytes + vector_bytes) / on.bytes;
+    kry_costs costs = {reading + (work->frame.rhs_count - 1) * vector_bytes / on.bytes +
+                           2 * on.wait,
+                       MULTIGRID_READINGS * reading + MULTIGRID_WAITS * on.wait};
+    if (dense || unknowns <= LARGEST_FACTOR) {
+        const double order = dense ? fmin(rows, unknowns) : unknowns;
+        const double gram = dense && normal ? entries * order : 0;
+        const double flops =
+            (gram + 2 * order * order * order / 3) * (KRY_IS_COMPLEX(work->type) ? 4 : 1);
+        costs.building = flops / on.flops + (FACTOR_WAITS + order) * on.wait + 4 * reading;
+    }
+    return costs;
+}
