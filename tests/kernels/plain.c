@@ -23,6 +23,8 @@ static void multiply(const plain_column *c, kry_step step, long double complex *
         const number entry = c->state.weights.a_scale * (adjoint ? conj(a->value[k]) : a->value[k]);
         if (info.term == KRY_TERM_SQUARES)
             t[i] += square(entry);
+        else if (info.term == KRY_TERM_ABSOLUTE)
+            t[i] += cabs(entry) * cabs(x[j]);
         else if (info.term == KRY_TERM_DIAGONAL)
             t[i] += i == j ? entry : 0;
         else
@@ -57,6 +59,16 @@ static void least_squares_row(plain_column *c, kry_step step, int i, number t, l
         break;
     case KRY_STEP_gradient:
         sums[0] += square(t + w->tail * w->damp_or_shift * v[KRY_TAIL][i]);
+        break;
+    case KRY_STEP_bidiagonal_weigh:
+        sums[0] += creal(conj(v[KRY_V][i]) * v[KRY_Z][i]);
+        break;
+    case KRY_STEP_column_cosines:
+        sums[0] += square(v[KRY_V][i]) / (creal(t) + w->damp_or_shift * w->damp_or_shift);
+        sums[1] += 1;
+        break;
+    case KRY_STEP_blended_product:
+        v[KRY_U][i] = BLEND[0] * t / w->a_scale + BLEND[1] * v[KRY_B][i] + BLEND[2] * v[KRY_X][i];
         break;
     case KRY_STEP_line_norms:
         sums[0] += creal(t) + w->damp_or_shift * w->damp_or_shift;
@@ -135,6 +147,15 @@ static void minres_row(plain_column *c, kry_step step, int i, number t, long dou
         sums[0] += square(v[KRY_Q][i]);
         sums[1] += square(v[KRY_B][i]);
         sums[2] += square(v[KRY_X][i]);
+        break;
+    case KRY_STEP_weigh_residual:
+        t = 1 / sqrt(creal(t) + w->damp_or_shift * w->damp_or_shift);
+        sums[0] += square(t * v[KRY_Q][i]);
+        v[KRY_Q][i] = t;
+        break;
+    case KRY_STEP_weigh_terms:
+        sums[0] +=
+            square((t + cabs(v[KRY_B][i]) + cabs(w->damp_or_shift * v[KRY_X][i])) * v[KRY_Q][i]);
         break;
     case KRY_STEP_shifted_normal:
         sums[0] += square(t - w->damp_or_shift * v[KRY_Q][i]);

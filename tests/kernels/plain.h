@@ -24,6 +24,8 @@ typedef struct plain_column {
 
 } plain_column;
 
+static const double BLEND[3] = {0.5, -1.25, 0.75};
+
 /* Does the step and then its recurrence, unless the column has halted. */
 void plain_step(plain_column *column, kry_step step);
 

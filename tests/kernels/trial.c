@@ -151,7 +151,9 @@ static void deal(bench *b, int step)
     const trial *s = b->settings;
     kry_work_reset(work, s->columns);
     frame->vector[KRY_DIAGONAL] = NULL;
-    frame->applies_m = step == KRY_STEP_lanczos_weigh;
+    memcpy(frame->blend, BLEND, sizeof BLEND);
+    frame->applies_m =
+        step == KRY_STEP_lanczos_weigh || step == KRY_STEP_bidiagonal_weigh ? KRY_INVERSE : 0;
     frame->has_scaling = frame->builds_scaling = s->scaled && !frame->applies_m;
     if (s->scaled || frame->applies_m) {
         frame->z = KRY_Z;
@@ -174,6 +176,9 @@ static void deal(bench *b, int step)
                 number value = draw_number(s->type);
                 if (place == KRY_SCALING && frame->applies_m) /* q^H M q is positive */
                     value += 2 * vector[KRY_Z][i];
+                else if (place == KRY_Z &&
+                         step == KRY_STEP_bidiagonal_weigh) /* and so is v^H M v */
+                    value += 2 * vector[KRY_V][i];
                 else if (place == KRY_SCALING)
                     value = 1 + creal(value) / 2;
                 value = KRY_IS_SINGLE(s->type) ? (float complex)value : value;
@@ -215,10 +220,22 @@ static int compare_states(bench *b, int step)
     {                                                                                              \
         (double)got->field, (double)want->field                                                    \
     }
-        const double pairs[][2] = {BOTH(alpha),          BOTH(beta),         BOTH(iteration),
-                                   BOTH(halt),           BOTH(squares.r),    BOTH(squares.b),
-                                   BOTH(squares.x),      BOTH(squares.tail), BOTH(squares.normal),
-                                   BOTH(squares.matrix), BOTH(squares.q),    BOTH(squares.qz)};
+        const double pairs[][2] = {BOTH(alpha),
+                                   BOTH(beta),
+                                   BOTH(iteration),
+                                   BOTH(halt),
+                                   BOTH(squares.r),
+                                   BOTH(squares.b),
+                                   BOTH(squares.x),
+                                   BOTH(squares.tail),
+                                   BOTH(squares.normal),
+                                   BOTH(squares.matrix),
+                                   BOTH(squares.q),
+                                   BOTH(squares.qz),
+                                   BOTH(squares.cosines),
+                                   BOTH(squares.cosine_count),
+                                   BOTH(squares.weighed_r),
+                                   BOTH(squares.weighed_terms)};
         for (int k = 0; k < (int)(sizeof pairs / sizeof *pairs); k++) {
             /* MINRES's alpha is a sum with cancellation. */
             const double size =
@@ -270,10 +287,18 @@ static int try_step(bench *b, int step)
 
 static int try_steps(bench *b)
 {
-    static const int of_least_squares[] = {
-        KRY_STEP_bidiagonal_u,    KRY_STEP_bidiagonal_v, KRY_STEP_damped_residual,
-        KRY_STEP_gradient,        KRY_STEP_line_norms,   KRY_STEP_forward_product,
-        KRY_STEP_adjoint_product, WHOLE_PASSES,          -1};
+    static const int of_least_squares[] = {KRY_STEP_bidiagonal_u,
+                                           KRY_STEP_bidiagonal_v,
+                                           KRY_STEP_damped_residual,
+                                           KRY_STEP_gradient,
+                                           KRY_STEP_line_norms,
+                                           KRY_STEP_forward_product,
+                                           KRY_STEP_adjoint_product,
+                                           KRY_STEP_blended_product,
+                                           KRY_STEP_bidiagonal_weigh,
+                                           KRY_STEP_column_cosines,
+                                           WHOLE_PASSES,
+                                           -1};
     static const int of_minres[] = {KRY_STEP_lanczos_product,
                                     KRY_STEP_lanczos_update,
                                     KRY_STEP_lanczos_weigh,
@@ -284,6 +309,8 @@ static int try_steps(bench *b)
                                     KRY_STEP_shifted_residual,
                                     KRY_STEP_shifted_normal,
                                     KRY_STEP_invert_diagonal,
+                                    KRY_STEP_weigh_residual,
+                                    KRY_STEP_weigh_terms,
                                     WHOLE_PASSES,
                                     -1};
     /* Only whole passes run in the resident kernel. */

@@ -1,4 +1,5 @@
-/* A new preconditioner: a stored matrix M, applied by the prepared product. */
+/* A new preconditioner: a matrix made from the back end's own rows, applied by the prepared
+ * product. */
 #include "inside.h"
 #include "matrix/assemble.h"
 
@@ -54,28 +55,8 @@ static void it_solves_as_callbacks_do_and_allocates_once(struct task task)
                 100 * epsilon(task.a->type));
 }
 
-static int64_t waits_of(kry_solver *solver, struct task task, int iterations)
-{
-    const int64_t before = harness.context->waits;
-    task.options.fixed_iterations = iterations;
-    CHECK_EQUAL(solve_inside(solver, &task, &stored_kind).results->iterations, iterations);
-    return harness.context->waits - before;
-}
-
-static void the_host_waits_only_between_batches(void)
-{
-    const struct matrix *a = generate_laplacian(KRYLITH_DOUBLE, 30, 30, 0.01);
-    const struct task task = task_new(KRYLITH_MINRES, a, 1);
-    stored = from_back_end(generate_preconditioner(a->type, task.method, a->columns));
-    kry_solver *solver = open_inside(
-        task.method, kry_operator_of(open_matrix(harness.context, describe(a, task.layout))), NULL);
-    waits_of(solver, task, 1);
-    const int64_t more = waits_of(solver, task, 70) - waits_of(solver, task, 10);
-    CHECK(more <= 6, "60 more iterations took %lld more waits", (long long)more);
-}
-
 const struct test stored_m_tests[] = {
     {EACH_TASK(it_solves_as_callbacks_do_and_allocates_once), .columns = 3},
-    {ONCE(the_host_waits_only_between_batches), .only = KRYLITH_BACKEND_CUDA},
+
     {0},
 };

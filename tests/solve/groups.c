@@ -11,6 +11,7 @@
     X(units)                                                                                       \
     X(singular)                                                                                    \
     X(preconditioners)                                                                             \
+    X(own_matrix)                                                                                  \
     X(factor)                                                                                      \
     X(multigrid)                                                                                   \
     X(automatic)                                                                                   \

@@ -9,7 +9,7 @@ hard_cases = custom_target('hard_cases',
 
 solve_groups = [
   'abi', 'interface', 'compare', 'hard', 'trivial', 'stops', 'units', 'singular', 'preconditioners',
-  'factor', 'multigrid', 'automatic',
+  'own_matrix', 'factor', 'multigrid', 'automatic',
   'operators', 'columns', 'updates', 'watching', 'bad_matrices', 'bad_solves', 'allocation',
   'streams', 'repeat', 'load', 'properties', 'huge',
 ]
