@@ -67,9 +67,6 @@ static void least_squares_row(plain_column *c, kry_step step, int i, number t, l
         sums[0] += square(v[KRY_V][i]) / (creal(t) + w->damp_or_shift * w->damp_or_shift);
         sums[1] += 1;
         break;
-    case KRY_STEP_blended_product:
-        v[KRY_U][i] = BLEND[0] * t / w->a_scale + BLEND[1] * v[KRY_B][i] + BLEND[2] * v[KRY_X][i];
-        break;
     case KRY_STEP_line_norms:
         sums[0] += creal(t) + w->damp_or_shift * w->damp_or_shift;
         if (c->scaled)
@@ -147,6 +144,9 @@ static void minres_row(plain_column *c, kry_step step, int i, number t, long dou
         sums[0] += square(v[KRY_Q][i]);
         sums[1] += square(v[KRY_B][i]);
         sums[2] += square(v[KRY_X][i]);
+        break;
+    case KRY_STEP_blended_product:
+        v[KRY_Q][i] = BLEND[0] * t / w->a_scale + BLEND[1] * v[KRY_B][i] + BLEND[2] * v[KRY_X][i];
         break;
     case KRY_STEP_weigh_residual:
         t = 1 / sqrt(creal(t) + w->damp_or_shift * w->damp_or_shift);

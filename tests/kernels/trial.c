@@ -294,7 +294,7 @@ static int try_steps(bench *b)
                                            KRY_STEP_line_norms,
                                            KRY_STEP_forward_product,
                                            KRY_STEP_adjoint_product,
-                                           KRY_STEP_blended_product,
+
                                            KRY_STEP_bidiagonal_weigh,
                                            KRY_STEP_column_cosines,
                                            WHOLE_PASSES,
@@ -311,6 +311,7 @@ static int try_steps(bench *b)
                                     KRY_STEP_invert_diagonal,
                                     KRY_STEP_weigh_residual,
                                     KRY_STEP_weigh_terms,
+                                    KRY_STEP_blended_product,
                                     WHOLE_PASSES,
                                     -1};
     /* Only whole passes run in the resident kernel. */
