@@ -9,13 +9,13 @@
     X(weigh_vectors)
 
 /* The matrix `scale` A + diag(added), or if `stacked` [`scale` A; diag(added)^(1/2)]. */
-typedef struct kry_source {
+typedef struct kry_view {
     kry_dense a;
     double scale;
     const double *added; /* may be NULL */
     krylith_type type;
     int32_t stacked;
-} kry_source;
+} kry_view;
 
 KRY_INLINE kry_number kry_stretched(double factor, kry_number z)
 {
@@ -23,7 +23,7 @@ KRY_INLINE kry_number kry_stretched(double factor, kry_number z)
     return product;
 }
 
-KRY_INLINE kry_number kry_source_entry(const kry_source *s, int64_t i, int64_t j)
+KRY_INLINE kry_number kry_view_entry(const kry_view *s, int64_t i, int64_t j)
 {
     const kry_dense *a = &s->a;
     if (i >= a->rows) {
@@ -45,7 +45,7 @@ KRY_INLINE kry_number kry_source_entry(const kry_source *s, int64_t i, int64_t j
 
 /* to <- diag(left) S diag(right), or its adjoint. It may overwrite S in place. */
 typedef struct kry_copy_dense_args {
-    kry_source from;
+    kry_view from;
     void *to;
     int64_t rows;               /* of `to` */
     const double *left, *right; /* NULL for I */
@@ -61,9 +61,8 @@ KRY_INLINE uint64_t kry_copy_dense(const kry_copy_dense_args *a, int64_t at, int
     const int64_t i = a->order.data ? (int64_t)kry_index(a->order, place) : a->first + place;
     kry_number z = {0, 0};
     if (!a->lower_only || down >= across)
-        z = kry_stretched(
-            a->right ? a->right[j] : 1,
-            kry_stretched(a->left ? a->left[i] : 1, kry_source_entry(&a->from, i, j)));
+        z = kry_stretched(a->right ? a->right[j] : 1,
+                          kry_stretched(a->left ? a->left[i] : 1, kry_view_entry(&a->from, i, j)));
     if (a->adjoint)
         z.im = -z.im;
     kry_write(KRY_WIDE_TYPE(a->from.type), a->to, at, z);
@@ -72,14 +71,14 @@ KRY_INLINE uint64_t kry_copy_dense(const kry_copy_dense_args *a, int64_t at, int
 
 /* Returns the magnitude. */
 typedef struct kry_read_dense_diagonal_args {
-    kry_source from;
+    kry_view from;
     double *to;
 } kry_read_dense_diagonal_args;
 
 KRY_INLINE uint64_t kry_read_dense_diagonal(const kry_read_dense_diagonal_args *a, int64_t i,
                                             int64_t rhs)
 {
-    const kry_number entry = {kry_source_entry(&a->from, i, i).re, 0};
+    const kry_number entry = {kry_view_entry(&a->from, i, i).re, 0};
     a->to[i] = entry.re;
     return kry_magnitude_bits(entry);
 }

@@ -12,7 +12,7 @@ static krylith_status find_root(const kry_system *system, kry_hermitian *given, 
     given->values = (kry_buffer){NULL, 0};
     KRY_TRY(status);
 
-    kry_definite a = {kry_source_of(values, KRYLITH_LOWER), given->size, given->shift};
+    kry_definite a = {kry_view_of(values, KRYLITH_LOWER), given->size, given->shift};
     if (!a.size) {
         double *diagonal;
         KRY_TRY(kry_take_diagonal(d, &a.s, &diagonal));

@@ -52,10 +52,10 @@ krylith_status kry_copy_into(kry_draft *d, kry_array to, kry_copy_dense_args cop
 krylith_status kry_scale_array(kry_draft *d, const double *left, kry_array a, const double *right)
 {
     return kry_copy_into(
-        d, a, (kry_copy_dense_args){kry_source_of(a, KRYLITH_FULL), .left = left, .right = right});
+        d, a, (kry_copy_dense_args){kry_view_of(a, KRYLITH_FULL), .left = left, .right = right});
 }
 
-krylith_status kry_take_diagonal(kry_draft *d, const kry_source *s, double **diagonal)
+krylith_status kry_take_diagonal(kry_draft *d, const kry_view *s, double **diagonal)
 {
     KRY_TRY(kry_draft_items(d, s->a.rows, sizeof(double), diagonal));
     const kry_read_dense_diagonal_args args = {*s, *diagonal};

@@ -34,17 +34,17 @@ static inline void kry_discard(kry_draft *d, const void *data)
     kry_release(d->context, kry_held(d, data));
 }
 
-static inline kry_source kry_source_of(kry_array a, krylith_triangle triangle)
+static inline kry_view kry_view_of(kry_array a, krylith_triangle triangle)
 {
-    return (kry_source){
-        {a.data, 1, a.ld, a.rows, a.columns, .triangle = triangle}, 1, NULL, a.type};
+    return (kry_view){
+        {a.data, 1, a.ld, a.rows, a.columns, .triangle = triangle}, 1, .type = a.type};
 }
 
 /* Runs a copy that fills the packed array `to`. */
 krylith_status kry_copy_into(kry_draft *d, kry_array to, kry_copy_dense_args copy);
 /* A <- diag(left) A diag(right) */
 krylith_status kry_scale_array(kry_draft *d, const double *left, kry_array a, const double *right);
-krylith_status kry_take_diagonal(kry_draft *d, const kry_source *s, double **diagonal);
+krylith_status kry_take_diagonal(kry_draft *d, const kry_view *s, double **diagonal);
 /* size^(-1/2), or 1 where that is not positive. */
 krylith_status kry_units_of(kry_draft *d, const double *size, int64_t count, double **units);
 

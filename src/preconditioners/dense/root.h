@@ -17,7 +17,7 @@ static inline double kry_singular_shift(const kry_draft *d)
 
 /* A Hermitian matrix, with the two diagonals of kry_hermitian. Neither is NULL. */
 typedef struct kry_definite {
-    kry_source s;
+    kry_view s;
     const double *size, *shift;
 } kry_definite;
 
