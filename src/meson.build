@@ -6,6 +6,10 @@ library_includes = [public_include, private_include]
 # depend on the processor.
 library_args = cc.get_supported_arguments('-Wno-unused-parameter', '-ffp-contract=off', '-fno-math-errno')
 library_deps = [math_dep, openmp_dep, dependency('threads'), cc.find_library('dl', required: false)]
+if get_option('python')
+  python_version = import('python').find_installation(pure: false).language_version()
+  library_args += '-DKRY_SITE_PACKAGES="python@0@/site-packages"'.format(python_version)
+endif
 library_objects = []
 scalar_types = {'float': 1, 'double': 2, 'complex_float': 3, 'complex_double': 4}
 

@@ -20,7 +20,7 @@ static inline kry_array kry_part(kry_array a, int row, int column, int rows, int
 
 /* Below, op(A) is A or A^H. Of a Hermitian matrix only the lower triangle counts. */
 typedef struct kry_algebra {
-    /* Comes before the others. A missing library is KRYLITH_ERROR_ARGUMENT. */
+    /* Comes before the others in each public call. A missing library is KRYLITH_ERROR_ARGUMENT. */
     krylith_status (*load)(krylith_context *context);
 
     /* C <- op(A) op(B) */

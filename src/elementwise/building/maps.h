@@ -5,9 +5,10 @@
 
 #include "elementwise/maps.h"
 
-#include "elementwise/building/dense.h"
 #include "elementwise/building/sparse.h"
 #include "elementwise/building/system.h"
+
+#include "elementwise/building/dense.h"
 
 #define KRY_BUILDING_MAPS(X)                                                                       \
     KRY_SYSTEM_MAPS(X) KRY_DENSE_BUILDING_MAPS(X) KRY_SPARSE_BUILDING_MAPS(X)

@@ -124,6 +124,7 @@ krylith_status kry_cuda_open(krylith_context *context, int device)
     kry_buffer self;
     context->backend = &backend;
     context->stepper = &stepper;
+    context->algebra = &kry_cuda_algebra;
     krylith_status status = kry_allocate_host(context, &self, 1, sizeof(kry_gpu));
     if (status == KRYLITH_OK) {
         context->gpu = self.data;

@@ -24,9 +24,11 @@ cudart_dep = declare_dependency(
   ],
 )
 library_deps += cudart_dep
+library_args += '-DKRY_CUDA_ROOT="@0@"'.format(cuda_root)
 library_sources += files(
-  'backend.c', 'launch/plan.c', 'launch/read_once.c', 'launch/resident.c', 'launch/shapes.c',
-  'launch/stepwise.c', 'launch/vendor.c', 'setup/setup.c', 'device/memory.c', 'device/runtime.c',
+  'backend.c', 'launch/algebra.c', 'launch/libraries.c', 'launch/plan.c', 'launch/read_once.c',
+  'launch/resident.c', 'launch/shapes.c', 'launch/stepwise.c', 'launch/vendor.c', 'setup/setup.c',
+  'device/memory.c', 'device/runtime.c',
 )
 
 # Meson does not learn which headers a .cu file includes, and would leave stale kernels behind a

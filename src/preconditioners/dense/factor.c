@@ -1,16 +1,88 @@
-#include "preconditioners/inverse.h"
+/* The builders of dense preconditioners: what each takes, and the choice between them. */
+#include "preconditioners/dense/root.h"
+#include "preconditioners/sparse/algebra.h"
+
+enum {
+    LARGEST_ORDER = 32000, /* LAPACK counts a workspace of 2 n^2 in 32 bits */
+    /* A sparse A with so few places, zeros included, is made dense, and can then have QR. */
+    SMALL_SPARSE = 1 << 22,
+    /* Below this order, Nystrom's trials and iterations take as long as Cholesky. */
+    LEAST_NYSTROM = 2048,
+    /* At the order over this, the trials have cost about half as much as Cholesky. */
+    NYSTROM_SHARE = 8
+};
+
+static void factor_sparse(kry_site *site, const kry_system *system, kry_operator *m)
+{
+    const int rows = (int)system->a->desc.rows, n = (int)system->a->desc.columns;
+    if (system->normal && (int64_t)rows * n <= SMALL_SPARSE) {
+        const kry_rows a = kry_combine(site, system->scale, kry_stored_rows(site, system), NULL);
+        kry_view b =
+            kry_view_of((kry_array){kry_densify(site, a), rows, n, rows, site->type}, KRYLITH_FULL);
+        b.added = system->added;
+        b.stacked = true;
+        kry_factor_normal(site, system, b, m);
+        return;
+    }
+
+    KRY_SUITS(site, n <= LARGEST_ORDER,
+              "the preconditioner factor takes a sparse matrix of up to %d columns, not %d",
+              LARGEST_ORDER, n);
+    kry_buffer values = {NULL, 0};
+    KRY_ON(site, kry_sparse_system_as_dense(system, &values));
+    const kry_view s =
+        kry_view_of((kry_array){kry_lend(site, values), n, n, n, site->type}, KRYLITH_FULL);
+    if (system->normal)
+        kry_invert_by_root(site, kry_gram_root(site, system, s, NULL), m);
+    else
+        kry_factor_hermitian(site, system, s, m);
+}
+
+static void factor(kry_site *site, const kry_system *system, kry_operator *m)
+{
+    const long long order = KRY_MIN(system->a->desc.rows, system->a->desc.columns);
+    KRY_SUITS(site, order <= LARGEST_ORDER,
+              "the preconditioner factor would have order %lld, and the limit is %d", order,
+              LARGEST_ORDER);
+    KRY_SUITS(site, order > 0, "the preconditioner factor needs a matrix with rows and columns");
+    if (site->status)
+        return;
+    if (kry_is_sparse(system->a))
+        factor_sparse(site, system, m);
+    else if (system->normal)
+        kry_factor_normal(site, system, kry_view_of_system(system), m);
+    else
+        kry_factor_hermitian(site, system, kry_view_of_system(system), m);
+}
 
 krylith_status kry_build_factor(const kry_system *system, kry_inverse *inverse)
 {
-    return KRY_FAIL(system->context, KRYLITH_ERROR_ARGUMENT, "not written");
+    kry_site site = kry_dense_site_for(system);
+    factor(&site, system, &inverse->m);
+    return kry_close_site(&site);
 }
 
 krylith_status kry_build_nystrom(const kry_system *system, kry_inverse *inverse)
 {
-    return KRY_FAIL(system->context, KRYLITH_ERROR_ARGUMENT, "not written");
+    const int64_t n = system->a->desc.columns;
+    KRY_REQUIRE(system->context, kry_is_dense(system->a) && !system->normal,
+                "the preconditioner nystrom needs a dense matrix and MINRES");
+    kry_site site = kry_dense_site_for(system);
+    /* At half the order it holds as much as a factor. */
+    kry_try_nystrom(&site, system, (int)KRY_MIN(KRY_CEIL_DIV(n, 2), LARGEST_ORDER), true,
+                    &inverse->m);
+    return kry_close_site(&site);
 }
 
 krylith_status kry_build_for_dense(const kry_system *system, kry_inverse *inverse)
 {
-    return KRY_FAIL(system->context, KRYLITH_ERROR_ARGUMENT, "not written");
+    const int64_t n = system->a->desc.columns;
+    kry_site site = kry_dense_site_for(system);
+    inverse->name = KRYLITH_PRECONDITIONER_NYSTROM;
+    if (system->normal || n < LEAST_NYSTROM ||
+        !kry_try_nystrom(&site, system, (int)(n / NYSTROM_SHARE), n > LARGEST_ORDER, &inverse->m)) {
+        inverse->name = KRYLITH_PRECONDITIONER_FACTOR;
+        factor(&site, system, &inverse->m);
+    }
+    return kry_close_site(&site);
 }

@@ -1,1 +1,4 @@
-library_sources += files('cholesky.c', 'draft.c', 'factor.c', 'outer.c', 'root.c')
+library_sources += files(
+  'arrays.c', 'cholesky.c', 'factor.c', 'gram.c', 'hermitian.c', 'normal.c', 'nystrom.c', 'outer.c',
+  'root.c',
+)

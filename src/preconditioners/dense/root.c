@@ -1,96 +1,88 @@
-/* Roots from triangular factors. The inverse is explicit, so that an iteration needs only products.
- */
+/* Roots from triangular factors. The inverse is explicit, so an iteration needs only products. */
 #include "preconditioners/dense/root.h"
 
 enum {
     INVERSE_ITERATIONS = 3,
-    PANELS = 4,       /* skipping the zeros below each halves the work of an inverse */
-    LEAST_PANEL = 512 /* columns; narrower ones would leave a GPU idle */
+    PANELS = 4,        /* skipping the zeros below each halves the work of an inverse */
+    LEAST_PANEL = 512, /* narrower ones would leave a GPU idle */
+    LAST_RESORT = 100  /* what this multiple of the singular shift does not mend is indefinite */
 };
 
-krylith_status kry_invert_triangle(kry_draft *d, krylith_operation of_a, kry_array a, kry_array *x)
+/* A multiple of I keeps the shortest solution, but would swamp a column whose square is less than
+ * the longest one's by more than this. */
+#define SHORT_COLUMN 1e6
+
+kry_array kry_invert_triangle(kry_site *site, krylith_operation of_a, kry_array a)
 {
     const int n = a.columns, width = KRY_MAX(KRY_CEIL_DIV(n, PANELS), LEAST_PANEL);
-    KRY_TRY(kry_draft_array(d, n, n, x));
-    const kry_write_identity_args identity = {x->data, n, d->type};
-    KRY_TRY(kry_run_map(d->context, KRY_MAP_write_identity, &identity, (int64_t)n * n));
+    const kry_array x = kry_identity(site, n);
     for (int first = 0; first < n; first += width) {
         const int end = KRY_MIN(first + width, n);
-        KRY_TRY(d->algebra->divide(d->context, of_a, kry_part(a, 0, 0, end, end),
-                                   kry_part(*x, 0, first, end, end - first)));
+        KRY_ALGEBRA(site, divide, of_a, kry_part(a, 0, 0, end, end),
+                    kry_part(x, 0, first, end, end - first));
     }
-    return KRYLITH_OK;
+    return x;
 }
 
-krylith_status kry_least_eigenvalue(kry_draft *d, kry_array w, double *least)
+/* Inverse iteration, and then the Rayleigh quotient |t|^2 / |v|^2 with v = W t. */
+double kry_least_eigenvalue(kry_site *site, kry_array w)
 {
-    kry_array both;
-    KRY_TRY(kry_draft_array(d, w.rows, 2, &both));
-    const kry_array v = kry_part(both, 0, 0, w.rows, 1), t = kry_part(both, 0, 1, w.rows, 1);
-    const kry_fill_probe_args probe = {{v.data, 1, 0, d->type}, 0};
-    KRY_TRY(kry_run_map(d->context, KRY_MAP_fill_probe, &probe, v.rows));
-    for (int k = 0; k < INVERSE_ITERATIONS; k++) {
-        KRY_TRY(d->algebra->multiply(d->context, KRYLITH_ADJOINT, w, KRYLITH_FORWARD, v, t));
-        KRY_TRY(d->algebra->multiply(d->context, KRYLITH_FORWARD, w, KRYLITH_FORWARD, t, v));
+    const int scope = kry_begin_scope(site);
+    const kry_array both = kry_new_array(site, w.rows, 2), squares = kry_new_array(site, 2, 2);
+    double fetched[8] = {0};
+    if (!site->status) {
+        const kry_array v = kry_part(both, 0, 0, w.rows, 1), t = kry_part(both, 0, 1, w.rows, 1);
+        KRY_EACH(site, fill_probe, v.rows, {v.data, 1, 0, v.type}, 0);
+        for (int k = 0; k < INVERSE_ITERATIONS; k++) {
+            KRY_ALGEBRA(site, multiply, KRYLITH_ADJOINT, w, KRYLITH_FORWARD, v, t);
+            KRY_ALGEBRA(site, multiply, KRYLITH_FORWARD, w, KRYLITH_FORWARD, t, v);
+        }
     }
-
-    /* The Rayleigh quotient |t|^2 / |W t|^2. */
-    kry_array squares;
-    double fetched[8];
-    KRY_TRY(kry_draft_array(d, 2, 2, &squares));
-    KRY_TRY(
-        d->algebra->multiply(d->context, KRYLITH_ADJOINT, both, KRYLITH_FORWARD, both, squares));
-    KRY_TRY(kry_fetch_bytes(d->context, fetched, squares.data, 4 * (size_t)KRY_SIZE_OF(d->type)));
-    *least = kry_read(d->type, fetched, 3).re / kry_read(d->type, fetched, 0).re;
-    kry_discard(d, squares.data);
-    kry_discard(d, both.data);
-    return KRYLITH_OK;
+    KRY_ALGEBRA(site, square, 1, KRYLITH_ADJOINT, both, 0, squares);
+    KRY_ON(site, kry_fetch_bytes(site->context, fetched, squares.data, 4 * KRY_SIZE_OF(w.type)));
+    kry_end_scope(site, scope, NULL);
+    return kry_read(w.type, fetched, 3).re / kry_read(w.type, fetched, 0).re;
 }
 
 /* With U = diag(size)^(-1/2) and U S U = L L^H, the root is U L^-H. */
-krylith_status kry_cholesky_root(kry_draft *d, const kry_definite *a, double delta, double safe,
-                                 kry_array *w)
+kry_array kry_cholesky_root(kry_site *site, kry_definite a, double delta, double safe)
 {
-    const int n = a->s.a.rows;
-    double *units, least = INFINITY;
-    kry_array l;
-    bool definite;
-    KRY_TRY(kry_units_of(d, a->size, n, &units));
-    KRY_TRY(kry_draft_array(d, n, n, &l));
-    KRY_TRY(kry_copy_into(
-        d, l, (kry_copy_dense_args){a->s, .left = units, .right = units, .lower_only = true}));
-    const kry_shift_dense_diagonal_args shift = {
-        {l.data, n + 1, 0, d->type}, a->size, a->shift, delta};
-    KRY_TRY(kry_run_map(d->context, KRY_MAP_shift_dense_diagonal, &shift, n));
-    KRY_TRY(d->algebra->cholesky(d->context, l, &definite));
+    const int n = a.s.a.rows, scope = kry_begin_scope(site);
+    const double *units = kry_units_for(site, a.size, n);
+    const kry_array l = kry_copy_of(
+        site, n, n, (kry_copy_view_args){a.s, .left = units, .right = units, .lower_only = true});
+    bool definite = false;
+    KRY_EACH(site, shift_unit_diagonal, n, {l.data, n + 1, 0, l.type}, a.size, a.shift, delta);
+    KRY_ALGEBRA(site, cholesky, l, &definite);
 
-    *w = (kry_array){0};
+    kry_array w = {0};
     if (definite) {
-        KRY_TRY(kry_invert_triangle(d, KRYLITH_ADJOINT, l, w));
-        if (safe > 0)
-            KRY_TRY(kry_least_eigenvalue(d, *w, &least));
-        if (least > safe) {
-            KRY_TRY(kry_scale_array(d, units, *w, NULL));
-        } else {
-            kry_discard(d, w->data);
-            w->data = NULL;
-        }
+        w = kry_invert_triangle(site, KRYLITH_ADJOINT, l);
+        if (safe == 0 || kry_least_eigenvalue(site, w) > safe)
+            kry_scale_array(site, units, w, NULL);
+        else
+            w.data = NULL;
     }
-    kry_discard(d, l.data);
-    kry_discard(d, units);
-    return KRYLITH_OK;
+    kry_end_scope(site, scope, w.data);
+    return w;
 }
 
-krylith_status kry_shifted_root(kry_draft *d, const kry_definite *a, kry_array *w)
+kry_array kry_shifted_root(kry_site *site, const kry_system *system, kry_definite a)
 {
-    const double last_resort = 100; /* what this much more does not mend is indefinite */
-    KRY_TRY(kry_cholesky_root(d, a, kry_singular_shift(d), 0, w));
-    return w->data ? KRYLITH_OK
-                   : kry_cholesky_root(d, a, last_resort * kry_singular_shift(d), 0, w);
+    const kry_array w = kry_cholesky_root(site, a, kry_singular_shift(system), 0);
+    return w.data ? w : kry_cholesky_root(site, a, LAST_RESORT * kry_singular_shift(system), 0);
 }
 
-krylith_status kry_semidefinite_root(kry_draft *d, const kry_definite *a, kry_array *w)
+kry_array kry_semidefinite_root(kry_site *site, const kry_system *system, kry_definite a)
 {
-    KRY_TRY(kry_cholesky_root(d, a, 0, KRY_SAFE, w));
-    return w->data ? KRYLITH_OK : kry_shifted_root(d, a, w);
+    const kry_array w = kry_cholesky_root(site, a, 0, KRY_SAFE);
+    return w.data ? w : kry_shifted_root(site, system, a);
+}
+
+double *kry_gram_shift(kry_site *site, const double *size, int64_t count)
+{
+    const double largest = kry_largest_real(site, size, count);
+    double *shift = KRY_BORROW(site, double, count);
+    KRY_EACH(site, cap_sizes, count, shift, size, SHORT_COLUMN, largest);
+    return shift;
 }

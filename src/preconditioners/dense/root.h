@@ -1,39 +1,72 @@
-/* Roots of inverses. A root of the inverse of S is a W with W W^H = S^-1. */
+/* A dense preconditioner is kept as a root: a W such that W W^H is near the inverse of S. Where a
+ * function finds none, the array that it returns has no data. */
 #ifndef KRY_PRECONDITIONERS_DENSE_ROOT_H
 #define KRY_PRECONDITIONERS_DENSE_ROOT_H
 
-#include "preconditioners/dense/draft.h"
+#include "preconditioners/dense/arrays.h"
 
-/* At unit diagonal, rounding may be all that there is of an eigenvalue below this, or of a singular
- * value of a matrix with unit columns. */
+/* At unit diagonal, rounding may be all that there is of an eigenvalue below this. The same goes
+ * for a singular value at unit columns. */
 #define KRY_SAFE 1e-13
 
-/* What a singular matrix is shifted by. The rounding of a vector puts epsilon / shift of the null
- * space into x. */
-static inline double kry_singular_shift(const kry_draft *d)
+/* What a singular matrix is shifted by. The rounding of the solve's vectors puts epsilon / shift of
+ * the null space into x. */
+static inline double kry_singular_shift(const kry_system *system)
 {
-    return d->single ? 1e-5 : 1e-10;
+    return KRY_IS_SINGLE(system->a->desc.type) ? 1e-5 : 1e-10;
 }
 
-/* A Hermitian matrix, with the two diagonals of kry_hermitian. Neither is NULL. */
+/* ---- root.c ---- */
+
+/* A Hermitian matrix, with the two diagonals of kry_hermitian. Only `shift` may be NULL. */
 typedef struct kry_definite {
     kry_view s;
     const double *size, *shift;
 } kry_definite;
 
-/* ---- root.c ---- Where there is no root, these leave w->data NULL. */
-
-/* X = R^-1, where R is the upper triangle of op(A). */
-krylith_status kry_invert_triangle(kry_draft *d, krylith_operation of_a, kry_array a, kry_array *x);
-/* Estimates the least eigenvalue of (W W^H)^-1, from above. It is NaN or 0 if W overflows. */
-krylith_status kry_least_eigenvalue(kry_draft *d, kry_array w, double *least);
+/* R^-1, where R is the upper triangle of op(A). */
+kry_array kry_invert_triangle(kry_site *site, krylith_operation of_a, kry_array a);
+/* An estimate from above of the least eigenvalue of (W W^H)^-1, or NaN if W overflows. */
+double kry_least_eigenvalue(kry_site *site, kry_array w);
 
 /* For S + delta diag(shift), if its least eigenvalue beside diag(size) is above `safe`. */
-krylith_status kry_cholesky_root(kry_draft *d, const kry_definite *a, double delta, double safe,
-                                 kry_array *w);
-/* For an S that may be singular, with a shift that makes it safe. */
-krylith_status kry_shifted_root(kry_draft *d, const kry_definite *a, kry_array *w);
+kry_array kry_cholesky_root(kry_site *site, kry_definite a, double delta, double safe);
+/* For an S that is singular. */
+kry_array kry_shifted_root(kry_site *site, const kry_system *system, kry_definite a);
 /* With a shift only if S needs one. */
-krylith_status kry_semidefinite_root(kry_draft *d, const kry_definite *a, kry_array *w);
+kry_array kry_semidefinite_root(kry_site *site, const kry_system *system, kry_definite a);
+/* The diagonal by which to shift a Gram matrix that has this one. */
+double *kry_gram_shift(kry_site *site, const double *size, int64_t count);
+
+/* ---- gram.c ---- */
+
+/* The Gram matrix of a stacked view. */
+kry_view kry_dense_gram(kry_site *site, kry_view b);
+/* The same, or that of a sketch if this is cheaper in the end. */
+kry_view kry_cheapest_gram(kry_site *site, kry_view b);
+
+/* ---- normal.c, hermitian.c ---- */
+
+/* For the Gram matrix of B, which it releases. Without B there is no QR to turn to. */
+kry_array kry_gram_root(kry_site *site, const kry_system *system, kry_view gram, const kry_view *b);
+
+/* These build M from a view like kry_view_of_system's. */
+void kry_factor_normal(kry_site *site, const kry_system *system, kry_view b, kry_operator *m);
+void kry_factor_hermitian(kry_site *site, const kry_system *system, kry_view s, kry_operator *m);
+
+/* ---- outer.c ---- */
+
+/* M = W W^H. It takes W over. */
+void kry_invert_by_root(kry_site *site, kry_array w, kry_operator *m);
+/* M = (F F^H + diag(ridge))^-1. It overwrites F. */
+void kry_invert_low_rank(kry_site *site, const kry_system *system, kry_array f, const double *ridge,
+                         kry_operator *m);
+
+/* ---- nystrom.c ---- */
+
+/* Builds M of a rank up to `most`, and says whether it did. Unless it `insists`, it builds none if
+ * no such rank suffices, or if S proves indefinite. */
+bool kry_try_nystrom(kry_site *site, const kry_system *system, int most, bool insists,
+                     kry_operator *m);
 
 #endif

@@ -55,8 +55,15 @@ krylith_status kry_iterate_resident(kry_work *work, int64_t passes);
 
 krylith_status kry_vendor_plan(kry_work *work);
 void kry_vendor_unplan(kry_work *work);
+krylith_status kry_vendor_product(kry_work *work, kry_step step, kry_given *product);
+
+/* ---- algebra.c ---- */
+
+extern const struct kry_algebra kry_cuda_algebra;
+
+/* ---- libraries.c ---- */
+
 krylith_status kry_vendor_open(krylith_context *context); /* loads nothing yet */
 void kry_vendor_close(krylith_context *context);
-krylith_status kry_vendor_product(kry_work *work, kry_step step, kry_given *product);
 
 #endif

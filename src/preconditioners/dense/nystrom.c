@@ -1,0 +1,87 @@
+/* Nystrom's approximation of a positive semidefinite K, from the sketch Y = K Omega:
+ *
+ *     K ~ Y (Omega^H Y)^-1 Y^H = F F^H
+ *
+ * M is the inverse of F F^H plus the diagonal of what that leaves of S. A kernel matrix often comes
+ * with its ridge already added, which would blur the sketch. So K is A less most of that ridge,
+ * which shows as the least eigenvalue of the core, Omega^H A Omega. */
+#include "preconditioners/dense/root.h"
+
+enum {
+    LEAST_RANK = 16,
+    /* The first rank is this share of the order. Each trial reads A once whatever its rank, and up
+     * to here the rest of it costs about as much. */
+    FIRST_SHARE = 32,
+    /* A rank suffices once the remainder's diagonal is nowhere above this multiple of the ridge. */
+    ENOUGH = 2
+};
+
+typedef struct approximation {
+    kry_array f; /* without data if A is indefinite */
+    double own_ridge;
+} approximation;
+
+static approximation approximate(kry_site *site, const kry_system *system, kry_view a, int rank)
+{
+    /* The estimate of the ridge is from above, and K must stay definite. */
+    static const double shares[] = {0.9, 0.7, 0.4};
+    const int n = a.a.rows, scope = kry_begin_scope(site);
+    const kry_sketch omega = kry_new_sketch(site, n, rank, 0);
+    const kry_array y = kry_new_array(site, n, rank), core = kry_new_array(site, rank, rank);
+    kry_sketch_into(site, y, a, omega);
+    kry_sketch_into(site, core, kry_view_of(y, KRYLITH_FULL), omega);
+    kry_definite c = {.s = kry_view_of(core, KRYLITH_LOWER)};
+    c.size = kry_view_diagonal(site, c.s);
+
+    approximation result = {0};
+    kry_array root = kry_cholesky_root(site, c, 0, kry_singular_shift(system));
+    if (root.data) {
+        result.own_ridge = kry_least_eigenvalue(site, root);
+        double *ridge = KRY_BORROW(site, double, rank);
+        KRY_EACH(site, cap_sizes, rank, ridge, c.size, INFINITY, result.own_ridge);
+        c.shift = ridge;
+        for (size_t k = 0; k < sizeof shares / sizeof *shares; k++) {
+            const kry_array sharper = kry_cholesky_root(site, c, -shares[k], 0);
+            if (sharper.data) {
+                KRY_EACH(site, add_sketch, (int64_t)omega.rounds * rank, omega,
+                         -shares[k] * result.own_ridge, y.data, y.type);
+                root = sharper;
+                break;
+            }
+        }
+    } else {
+        root = kry_shifted_root(site, system, c);
+    }
+    if (root.data)
+        result.f = kry_array_product(site, y, KRYLITH_FORWARD, root);
+    kry_end_scope(site, scope, result.f.data);
+    return result;
+}
+
+bool kry_try_nystrom(kry_site *site, const kry_system *system, int most, bool insists,
+                     kry_operator *m)
+{
+    const kry_view s = kry_view_of_system(system);
+    kry_view a = s.a.by_rows ? s : kry_adjoint_view(s); /* the same matrix, along its storage */
+    a.added = NULL;
+    const int n = s.a.rows;
+    for (int rank = KRY_MAX(n / FIRST_SHARE, LEAST_RANK);; rank *= 2) {
+        const approximation k = approximate(site, system, a, KRY_MIN(rank, most));
+        KRY_SUITS(site, k.f.data || !insists,
+                  "the preconditioner nystrom needs a positive semidefinite matrix");
+        if (!k.f.data)
+            return false;
+        double *remainder = kry_view_row_squares(site, kry_view_of(k.f, KRYLITH_FULL));
+        const bool suffices =
+            kry_magnitude(KRY_LARGEST(site, weigh_remainder, n, s, remainder, k.own_ridge,
+                                      kry_singular_shift(system))) <= ENOUGH;
+        if (suffices || (insists && rank >= most)) {
+            kry_invert_low_rank(site, system, k.f, remainder, m);
+            return true;
+        }
+        kry_return(site, remainder);
+        kry_return(site, k.f.data);
+        if (rank >= most)
+            return false;
+    }
+}
