@@ -3,7 +3,6 @@
 #ifndef KRY_PRECONDITIONERS_SPARSE_ALGEBRA_H
 #define KRY_PRECONDITIONERS_SPARSE_ALGEBRA_H
 
-#include "preconditioners/inverse.h"
 #include "preconditioners/sparse/site.h"
 
 /* ---- algebra.c ---- */
@@ -12,22 +11,34 @@
  * offsets of those, and adds room for the entries. */
 kry_rows kry_begin_rows(kry_site *site, int32_t rows, int32_t columns);
 void kry_make_room(kry_site *site, kry_rows *a);
+/* Fills a matrix that has been begun, by a map that uses kry_put_entry. */
+#define KRY_FILL_ROWS(site, a, map, ...)                                                           \
+    (KRY_EACH(site, map, (a).rows, __VA_ARGS__), kry_make_room(site, &(a)),                        \
+     KRY_EACH(site, map, (a).rows, __VA_ARGS__))
 void kry_return_rows(kry_site *site, kry_rows a);
 /* Ends a scope, which the matrix outlasts. */
 kry_rows kry_end_scope_with(kry_site *site, int scope, kry_rows a);
 /* A view of compressed rows of any type, and the same as a loan. */
 kry_rows kry_view_rows(const kry_csr *csr, krylith_type type);
 kry_rows kry_lend_rows(kry_site *site, const kry_csr *csr);
+static inline double kry_bytes_of(kry_rows a)
+{
+    return (double)a.count * (double)(KRY_SIZE_OF(a.type) + 4) + 8.0 * a.rows;
+}
 /* The row of each entry. */
 int32_t *kry_lines(kry_site *site, kry_rows a);
 
 /* factor A + diag(added), for an A of any type. `added` may be NULL. */
 kry_rows kry_combine(kry_site *site, double factor, kry_rows a, const double *added);
+/* A + factor B. */
+kry_rows kry_add_rows(kry_site *site, kry_rows a, double factor, kry_rows b);
 kry_rows kry_adjoint(kry_site *site, kry_rows a);
 /* Overwrites A by diag(left) A diag(right). NULL stands for ones. */
 void kry_scale_rows(kry_site *site, kry_rows a, const double *left, const double *right);
 /* The real part of the diagonal. */
 double *kry_diagonal_of(kry_site *site, kry_rows a);
+/* 1 / x, or its root, where x is positive, and 0 elsewhere. */
+double *kry_reciprocals(kry_site *site, const double *x, int32_t count, bool root);
 /* sum_j |a_ij|^2 weights_j. NULL stands for ones. */
 double *kry_row_squares(kry_site *site, kry_rows a, const double *weights);
 /* The columns of I at which `marks` is positive, or else those at which it is not. */
@@ -52,7 +63,7 @@ double kry_product_budget(kry_rows a);
 double kry_total_length(kry_site *site, kry_rows a, int power, int64_t limit, const double *marks);
 /* B^H B, but the longest rows of B, as many as the budget requires, add only to the diagonal. It
  * refuses a B whose entries lie mostly in those. */
-kry_rows kry_gram(kry_site *site, kry_rows b, kry_rows adjoint);
+kry_rows kry_gram_matrix(kry_site *site, kry_rows b, kry_rows adjoint);
 
 /* ---- system.c ---- */
 

@@ -2,8 +2,9 @@
 
 #define KRY_MULTIPLY_MAPS(X)                                                                       \
     X(count_short_rows)                                                                            \
-    X(multiply_short_rows) X(count_partial_products) X(list_partial_products) X(count_long_rows)   \
-        X(place_long_rows) X(multiply_slabs) X(add_slabs)
+    X(multiply_short_rows)                                                                         \
+    X(count_partial_products)                                                                      \
+    X(list_partial_products) X(count_long_rows) X(place_long_rows) X(multiply_slabs) X(add_slabs)
 
 enum {
     /* The most entries of a short row of C. Their indices fit the stack that a GPU's thread has
@@ -17,11 +18,6 @@ typedef struct kry_multiply_short_rows_args {
     kry_rows a, b, c;
     const int64_t *long_offsets; /* of the long rows of C, if there are any */
 } kry_multiply_short_rows_args, kry_count_short_rows_args;
-
-KRY_INLINE bool kry_is_stored_zero(const kry_rows *a, int64_t k)
-{
-    return kry_magnitude_bits(kry_value(a, k)) == 0;
-}
 
 /* The first place from `low` on at which a rising list holds at least `index`. */
 KRY_INLINE int32_t kry_place_in(const int32_t *list, int32_t low, int32_t high, int32_t index)
