@@ -70,6 +70,13 @@ kry_rows kry_combine(kry_site *site, double factor, kry_rows a, const double *ad
     return kry_end_scope_with(site, scope, sum);
 }
 
+kry_rows kry_add_rows(kry_site *site, kry_rows a, double factor, kry_rows b)
+{
+    kry_rows sum = kry_begin_rows(site, a.rows, a.columns);
+    KRY_FILL_ROWS(site, sum, merge_rows, a, b, sum, factor);
+    return sum;
+}
+
 kry_rows kry_adjoint(kry_site *site, kry_rows a)
 {
     kry_csr csr = {0};
@@ -99,6 +106,13 @@ double *kry_diagonal_of(kry_site *site, kry_rows a)
     return diagonal;
 }
 
+double *kry_reciprocals(kry_site *site, const double *x, int32_t count, bool root)
+{
+    double *reciprocals = KRY_BORROW(site, double, count);
+    KRY_EACH(site, invert_positive, count, x, root, reciprocals);
+    return reciprocals;
+}
+
 double *kry_row_squares(kry_site *site, kry_rows a, const double *weights)
 {
     const int64_t count = a.count / KRY_STRETCH;
@@ -124,7 +138,7 @@ void *kry_densify(kry_site *site, kry_rows a)
 {
     void *dense = kry_borrow_zeros(site, (int64_t)a.rows * a.columns, KRY_SIZE_OF(a.type));
     const int32_t *lines = kry_lines(site, a);
-    KRY_EACH(site, spread_entries, a.count, a, lines, dense);
+    KRY_EACH(site, spread_entries, a.count, a, lines, dense, a.rows);
     kry_return(site, lines);
     return dense;
 }

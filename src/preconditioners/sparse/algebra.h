@@ -12,6 +12,8 @@
  * offsets of those, and adds room for the entries. */
 kry_rows kry_begin_rows(kry_site *site, int32_t rows, int32_t columns);
 void kry_make_room(kry_site *site, kry_rows *a);
+/* Fills a matrix that has been begun, by a map that uses kry_put_entry. */
+#define KRY_FILL_ROWS(site, a, map, ...) (KRY_EACH(site, map, (a).rows, __VA_ARGS__), kry_make_room(site, &(a)), KRY_EACH(site, map, (a).rows, __VA_ARGS__))
 void kry_return_rows(kry_site *site, kry_rows a);
 /* Ends a scope, which the matrix outlasts. */
 kry_rows kry_end_scope_with(kry_site *site, int scope, kry_rows a);
@@ -23,11 +25,15 @@ int32_t *kry_lines(kry_site *site, kry_rows a);
 
 /* factor A + diag(added), for an A of any type. `added` may be NULL. */
 kry_rows kry_combine(kry_site *site, double factor, kry_rows a, const double *added);
+/* A + factor B. */
+kry_rows kry_add_rows(kry_site *site, kry_rows a, double factor, kry_rows b);
 kry_rows kry_adjoint(kry_site *site, kry_rows a);
 /* Overwrites A by diag(left) A diag(right). NULL stands for ones. */
 void kry_scale_rows(kry_site *site, kry_rows a, const double *left, const double *right);
 /* The real part of the diagonal. */
 double *kry_diagonal_of(kry_site *site, kry_rows a);
+/* 1 / x, or its root, where x is positive, and 0 elsewhere. */
+double *kry_reciprocals(kry_site *site, const double *x, int32_t count, bool root);
 /* sum_j |a_ij|^2 weights_j. NULL stands for ones. */
 double *kry_row_squares(kry_site *site, kry_rows a, const double *weights);
 /* The columns of I at which `marks` is positive, or else those at which it is not. */

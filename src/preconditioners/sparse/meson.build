@@ -1,1 +1,5 @@
-library_sources += files('algebra.c', 'gram.c', 'multigrid.c', 'multiply.c', 'site.c', 'system.c')
+library_sources += files(
+  'aggregates.c', 'algebra.c', 'builders.c', 'definite.c', 'elimination.c', 'factored.c', 'gram.c',
+  'multigrid.c', 'multiply.c', 'near_null.c', 'program.c', 'prolongator.c', 'ruiz.c', 'saddle.c',
+  'site.c', 'spectrum.c', 'system.c',
+)

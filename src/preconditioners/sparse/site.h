@@ -12,6 +12,7 @@ enum { KRY_SITE_LOANS = 192 };
 typedef struct kry_site {
     krylith_context *context;
     krylith_type type; /* the wide one */
+    double epsilon;    /* of the problem's own type, to which its entries were rounded */
     krylith_status status;
     int scope; /* the latest */
     struct kry_site_loan {

@@ -1,8 +1,8 @@
-/* Maps for sums, and for algebra on one sparse matrix. Part of sparse.h. */
+/* Maps for vectors, and for algebra on one sparse matrix. Part of sparse.h. */
 
 #define KRY_ALGEBRA_MAPS(X)                                                                        \
-    X(add_terms)                                                                                   \
-    X(count_combined) X(combine_entries) X(combine_diagonal) X(scale_entries) X(read_diagonal)     \
+    X(add_terms) X(weigh_vectors) X(continue_lanczos)                                                                                   \
+    X(count_combined) X(combine_entries) X(combine_diagonal) X(merge_rows) X(invert_positive) X(scale_entries) X(read_diagonal)     \
         X(square_stretches) X(square_rows) X(count_selected) X(fill_selection) X(spread_entries)   \
             X(weigh_lengths) X(part_by_length)
 
@@ -19,6 +19,38 @@ KRY_INLINE uint64_t kry_add_terms(const kry_add_terms_args *a, int64_t i, int64_
     for (int64_t k = i; k < a->count; k += a->parts)
         sum += a->y ? a->x[k] * a->y[k] : a->x[k];
     a->sums[i] = sum;
+    return 0;
+}
+
+/* y = diag(weights) x, or with the conjugate weights. y may be x. */
+typedef struct kry_weigh_vectors_args {
+    kry_block weights, x, y;
+    bool conjugate;
+} kry_weigh_vectors_args;
+
+KRY_INLINE uint64_t kry_weigh_vectors(const kry_weigh_vectors_args *a, int64_t i, int64_t rhs)
+{
+    const kry_number weight = kry_read(a->weights.type, a->weights.data, i);
+    const kry_number x = kry_read(a->x.type, a->x.data, kry_block_at(&a->x, i, rhs));
+    kry_write(a->y.type, a->y.data, kry_block_at(&a->y, i, rhs),
+              kry_product_of_two(a->conjugate ? kry_conjugate_of(weight) : weight, x));
+    return 0;
+}
+
+/* From next = A v_k to v_(k+1) = A v_k - alpha v_k - beta^2 v_(k-1), over the real numbers of the
+ * vectors. `dots` holds v^H v and v^H A v for each step. */
+typedef struct kry_continue_lanczos_args {
+    const double *before, *now;
+    double *next;
+    const double *dots;
+    int64_t k;
+} kry_continue_lanczos_args;
+
+KRY_INLINE uint64_t kry_continue_lanczos(const kry_continue_lanczos_args *a, int64_t i, int64_t rhs)
+{
+    const double *dots = a->dots + 2 * a->k;
+    if (dots[0] > 0)
+        a->next[i] -= dots[1] / dots[0] * a->now[i] + (a->k ? dots[0] / dots[-2] * a->before[i] : 0);
     return 0;
 }
 
@@ -64,6 +96,42 @@ KRY_INLINE uint64_t kry_combine_diagonal(const kry_combine_diagonal_args *a, int
     a->to.indices[to] = (int32_t)i;
     kry_write(a->to.type, a->to.values, to,
               kry_number_of(a->added[i] + (grew ? 0 : kry_value(&a->to, to).re), 0));
+    return 0;
+}
+
+/* sum = a + factor b. */
+typedef struct kry_merge_rows_args {
+    kry_rows a, b, sum;
+    double factor;
+} kry_merge_rows_args;
+
+KRY_INLINE uint64_t kry_merge_rows(const kry_merge_rows_args *a, int64_t i, int64_t rhs)
+{
+    const int64_t a_end = a->a.offsets[i + 1];
+    const int64_t b_end = a->b.offsets[i + 1];
+    int64_t length = 0;
+    for (int64_t k = a->a.offsets[i], l = a->b.offsets[i]; k < a_end || l < b_end; length++) {
+        const int32_t in_a = k < a_end ? a->a.indices[k] : INT32_MAX;
+        const int32_t in_b = l < b_end ? a->b.indices[l] : INT32_MAX;
+        kry_number sum = in_a <= in_b ? kry_value(&a->a, k++) : kry_number_of(0, 0);
+        if (in_b <= in_a)
+            sum = kry_sum_of(sum, kry_multiple_of(a->factor, kry_value(&a->b, l++)));
+        kry_put_entry(&a->sum, i, length, KRY_MIN(in_a, in_b), sum);
+    }
+    kry_end_row(&a->sum, i, length);
+    return 0;
+}
+
+typedef struct kry_invert_positive_args {
+    const double *x;
+    bool root;
+    double *to;
+} kry_invert_positive_args;
+
+KRY_INLINE uint64_t kry_invert_positive(const kry_invert_positive_args *a, int64_t i, int64_t rhs)
+{
+    const double x = a->x[i];
+    a->to[i] = x >= DBL_MIN ? 1 / (a->root ? sqrt(x) : x) : 0;
     return 0;
 }
 
@@ -157,16 +225,17 @@ typedef struct kry_spread_entries_args {
     kry_rows a;
     const int32_t *lines;
     void *dense;
+    int64_t ld;
 } kry_spread_entries_args;
 
 KRY_INLINE uint64_t kry_spread_entries(const kry_spread_entries_args *a, int64_t k, int64_t rhs)
 {
-    kry_write(a->a.type, a->dense, a->lines[k] + (int64_t)a->a.indices[k] * a->a.rows,
+    kry_write(a->a.type, a->dense, a->lines[k] + a->a.indices[k] * a->ld,
               kry_value(&a->a, k));
     return 0;
 }
 
-/* The first or second power of each length, or 0 for a row that is too long or is not marked. */
+/* Each length to the power 0, 1 or 2; or 0 for a row that is too long or is not marked. */
 typedef struct kry_weigh_lengths_args {
     kry_rows a;
     int32_t power;
@@ -179,7 +248,7 @@ KRY_INLINE uint64_t kry_weigh_lengths(const kry_weigh_lengths_args *a, int64_t i
 {
     const int64_t length = kry_row_length(&a->a, i);
     const bool counts = length < a->limit && (!a->marks || a->marks[i] > 0);
-    a->to[i] = counts ? (double)(a->power == 2 ? length * length : length) : 0;
+    a->to[i] = counts ? (double)((a->power > 0 ? length : 1) * (a->power > 1 ? length : 1)) : 0;
     return 0;
 }
 

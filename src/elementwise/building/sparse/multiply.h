@@ -18,11 +18,6 @@ typedef struct kry_multiply_short_rows_args {
     const int64_t *long_offsets; /* of the long rows of C, if there are any */
 } kry_multiply_short_rows_args, kry_count_short_rows_args;
 
-KRY_INLINE bool kry_is_stored_zero(const kry_rows *a, int64_t k)
-{
-    return kry_magnitude_bits(kry_value(a, k)) == 0;
-}
-
 /* The first place from `low` on at which a rising list holds at least `index`. */
 KRY_INLINE int32_t kry_place_in(const int32_t *list, int32_t low, int32_t high, int32_t index)
 {

@@ -29,6 +29,27 @@ KRY_INLINE kry_number kry_value(const kry_rows *a, int64_t k)
     return kry_read(a->type, a->values, k);
 }
 
+KRY_INLINE bool kry_is_stored_zero(const kry_rows *a, int64_t k)
+{
+    return kry_magnitude_bits(kry_value(a, k)) == 0;
+}
+
+/* A map that makes a matrix by these two runs twice. While there is no room for entries, it leaves
+ * only the lengths of the rows. */
+KRY_INLINE void kry_put_entry(const kry_rows *a, int64_t i, int64_t place, int32_t j, kry_number x)
+{
+    if (!a->indices)
+        return;
+    a->indices[a->offsets[i] + place] = j;
+    kry_write(a->type, a->values, a->offsets[i] + place, x);
+}
+
+KRY_INLINE void kry_end_row(const kry_rows *a, int64_t i, int64_t length)
+{
+    if (!a->indices)
+        a->offsets[i] = length;
+}
+
 /* Where a_ii is stored, or -1. */
 KRY_INLINE int64_t kry_find_diagonal(const kry_rows *a, int64_t i)
 {
@@ -70,6 +91,13 @@ KRY_INLINE double kry_square_of(kry_number x)
 KRY_INLINE double kry_modulus_of(kry_number x)
 {
     return x.im == 0 ? fabs(x.re) : sqrt(kry_square_of(x));
+}
+
+/* x / |x|, or 1 for 0. */
+KRY_INLINE kry_number kry_phase_of(kry_number x)
+{
+    const double modulus = kry_modulus_of(x);
+    return modulus > 0 ? kry_number_of(x.re / modulus, x.im / modulus) : kry_number_of(1, 0);
 }
 
 KRY_INLINE void kry_add_into(krylith_type type, void *data, int64_t i, kry_number x)

@@ -1,0 +1,52 @@
+/* Inverses of a sparse positive semidefinite matrix. Each appends y = M x to a program. It uses the
+ * matrix up, leaves x as it is, and refuses a matrix that turns out indefinite. */
+#ifndef KRY_PRECONDITIONERS_SPARSE_DEFINITE_H
+#define KRY_PRECONDITIONERS_SPARSE_DEFINITE_H
+
+#include "preconditioners/sparse/program.h"
+
+typedef struct kry_definite {
+    kry_rows a;
+    int32_t dense_order; /* up to which a matrix is factored whole */
+    bool regular;        /* it is known to be definite, however ill-conditioned */
+
+    /* Any of these may be NULL. */
+    const double *size;      /* the diagonal before a cancellation, to judge what is zero */
+    const double *seniority; /* of two linked unknowns, the lower is eliminated */
+    const int8_t *kinds;     /* unknowns of different kinds are never aggregated */
+    const kry_system *hints;
+} kry_definite;
+
+/* ---- definite.c ---- */
+
+/* Inverts a diagonal, factors a small matrix, eliminates what is cheap to, and otherwise takes
+ * multigrid. Returns the name of what it came down to. */
+krylith_preconditioner kry_append_definite(kry_site *site, kry_program *program, kry_definite s,
+                                           int x, int y);
+
+/* ---- factored.c ---- */
+
+/* The inverse of a dense matrix, which it uses up. */
+kry_operator *kry_store_factor(kry_site *site, kry_program *program, void *dense, int32_t order,
+                               const double *size, bool regular);
+void kry_append_factor(kry_site *site, kry_program *program, kry_definite s, int x, int y);
+
+/* ---- multigrid.c ---- */
+
+void kry_append_cycle(kry_site *site, kry_program *program, kry_definite s, int x, int y);
+
+/* ---- elimination.c ---- */
+
+/* If that pays, appends the first half of an elimination, replaces `s` by the Schur complement, and
+ * returns true. Its inverse must then be applied within `rest`, and that be left, adding to y. */
+bool kry_eliminate(kry_site *site, kry_program *program, kry_definite *s, int x, int y,
+                   kry_subspace *rest);
+/* For the Gram matrix of B. It is alike within a factor of a design, and lowest in the largest. */
+double *kry_seniority(kry_site *site, kry_rows b, kry_rows adjoint);
+
+/* ---- saddle.c ---- */
+
+/* For [H B^H; B -C], in any order, where H has the positive diagonal entries. */
+void kry_append_saddle(kry_site *site, kry_program *program, kry_rows a, int x, int y);
+
+#endif

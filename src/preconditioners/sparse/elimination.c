@@ -1,0 +1,107 @@
+/* Eliminating unknowns with no links among them, such as the largest factor of a fixed-effects
+ * design. With those first the matrix is [D E; E^H F]. Let Q = [-D^-1 E; I]. Then its inverse is
+ * diag(D^-1, 0) + Q S^-1 Q^H, where S = [E^H F] Q is the Schur complement. */
+#include "preconditioners/sparse/aggregates.h"
+#include "preconditioners/sparse/definite.h"
+
+#define LEAST_SHARE 0.25 /* of the unknowns, that repays the two products with Q */
+/* Each factor of a design meets every observation, so all hold similar numbers of links. A layer
+ * with under this share of those in the layer before is a few strays. */
+#define LEAST_LINKS 0.25
+enum {
+    MOST_FACTORS = 8, /* layers beyond these are those of a mesh, which has no factors */
+    SWEEPS = 8        /* enough to average over some dozens of levels */
+};
+
+/* The levels of a large factor have few observations, but chance blurs that. The null vectors of a
+ * design's pattern are constant on each factor. So relax from the logarithms of the counts towards
+ * one of those. */
+double *kry_seniority(kry_site *site, kry_rows b, kry_rows adjoint)
+{
+    double *seniority = KRY_BORROW(site, double, b.columns);
+    double *excess = KRY_BORROW(site, double, b.rows);
+    KRY_EACH(site, log_lengths, b.columns, adjoint, seniority);
+    for (int sweep = 0; sweep < SWEEPS; sweep++) {
+        KRY_EACH(site, average_rows, b.rows, b, seniority, excess, false);
+        KRY_EACH(site, average_rows, b.columns, adjoint, excess, seniority, true);
+    }
+    kry_return(site, excess);
+    return seniority;
+}
+
+/* A colouring in layers. Each holds the unknowns whose junior neighbours all lie in earlier ones. */
+typedef struct layering {
+    int count;
+    bool complete;
+    int8_t *layers[2]; /* [count % 2] is the latest */
+} layering;
+
+/* Returns marks on the new layer. */
+static double *add_layer(kry_site *site, const kry_definite *s, layering *l)
+{
+    const int from = l->count % 2;
+    double *marks = KRY_BORROW(site, double, s->a.rows);
+    l->complete = !KRY_LARGEST(site, peel_layer, s->a.rows, s->a, s->seniority, l->layers[from],
+                               l->layers[1 - from], marks, l->count);
+    l->count++;
+    return marks;
+}
+
+/* Goes on from the first layer. Returns them all if the rest are several factors, or else NULL. */
+static const int8_t *other_factors(kry_site *site, const kry_definite *s, layering *l)
+{
+    double links[MOST_FACTORS] = {0};
+    while (!l->complete && l->count < MOST_FACTORS) {
+        const double *marks = add_layer(site, s, l);
+        links[l->count - 1] = kry_total_length(site, s->a, 1, INT64_MAX, marks);
+        kry_return(site, marks);
+    }
+    return l->complete && links[2] > LEAST_LINKS * links[1] ? l->layers[l->count % 2] : NULL;
+}
+
+/* Q = Z - diag(D^-1, 0) A Z, where Z selects the rest. */
+static kry_rows extension(kry_site *site, kry_rows a, const double *inverse, kry_rows z)
+{
+    const int scope = kry_begin_scope(site);
+    const kry_rows scaled = kry_combine(site, 1, a, NULL);
+    kry_scale_rows(site, scaled, inverse, NULL);
+    const kry_rows q = kry_add_rows(site, z, -1, kry_multiply(site, scaled, z));
+    return kry_end_scope_with(site, scope, q);
+}
+
+bool kry_eliminate(kry_site *site, kry_program *program, kry_definite *s, int x, int y,
+                   kry_subspace *rest)
+{
+    const int scope = kry_begin_scope(site);
+    const kry_rows a = s->a;
+    layering l = {.layers = {kry_assign_kinds(site, a, NULL, 1), KRY_BORROW(site, int8_t, a.rows)}};
+    const double *first = add_layer(site, s, &l);
+    if (kry_total(site, first, a.rows) < LEAST_SHARE * a.rows ||
+        kry_total_length(site, a, 2, INT64_MAX, first) > kry_product_budget(a)) {
+        kry_end_scope(site, scope, NULL);
+        return false;
+    }
+
+    const double *diagonal = kry_diagonal_of(site, a);
+    const double *inverse = kry_reciprocals(site, diagonal, a.rows, false);
+    const kry_block weights = {(void *)inverse, 1, 0, KRYLITH_DOUBLE};
+    KRY_EACH(site, weigh_vectors, a.rows, (kry_block){(void *)first, 1, 0, KRYLITH_DOUBLE}, weights,
+             weights, false);
+    const kry_rows z = kry_selection(site, first, a.rows, false);
+    const kry_rows selector = kry_adjoint(site, z);
+    const kry_rows q = extension(site, a, inverse, z);
+    const int8_t *factors = other_factors(site, s, &l);
+
+    *s = (kry_definite){.dense_order = s->dense_order};
+    s->a = kry_multiply(site, kry_multiply(site, selector, a), q);
+    s->size = kry_row_squares(site, selector, diagonal);
+    s->kinds = factors ? kry_coarse_kinds(site, selector, factors) : NULL;
+    kry_return_rows(site, a);
+
+    kry_append_weighing(site, program, inverse, KRYLITH_DOUBLE, false, x, y);
+    *rest = kry_enter_subspace(site, program, q, kry_adjoint(site, q), x);
+    kry_outlast(site, scope, s->size);
+    kry_outlast(site, scope, s->kinds);
+    kry_end_scope_with(site, scope, s->a);
+    return true;
+}

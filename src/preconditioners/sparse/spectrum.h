@@ -1,0 +1,16 @@
+/* Where the eigenvalues of a Hermitian matrix lie. */
+#ifndef KRY_PRECONDITIONERS_SPARSE_SPECTRUM_H
+#define KRY_PRECONDITIONERS_SPARSE_SPECTRUM_H
+
+#include "preconditioners/sparse/program.h"
+
+enum { KRY_MOST_LANCZOS_STEPS = 20 };
+
+typedef struct kry_range {
+    double low, top;
+} kry_range;
+
+/* The extreme Ritz values after some Lanczos steps, on a prepared product with a unit diagonal. */
+kry_range kry_ritz_range(kry_site *site, const kry_operator *a, int steps);
+
+#endif
