@@ -1,13 +1,15 @@
 #include "preconditioners/sparse/aggregates.h"
 
-/* A row is crowded if it has so many times the mean length, and so many times the root of the order,
- * which is the length of a line across a mesh. */
+/* A row is crowded if it has so many times the mean length, and so many times the root of the
+ * order, which is the length of a line across a mesh. */
 enum { CROWDED_BY_MEAN = 20, CROWDED_BY_ROOT = 5 };
-/* Crowded unknowns reach the coarsest level, which is dense. More than these count as usual ones. */
+/* Crowded unknowns reach the coarsest level, which is dense. More than these count as usual ones.
+ */
 enum { MOST_ALONE = 250 };
 
 /* Roots are a maximal set at least three strong links apart. In each round, an undecided unknown
- * learns the highest key within two links. If that is its own, it is a root; if a root's, it is out.
+ * learns the highest key within two links. If that is its own, it is a root; if a root's, it is
+ * out.
  */
 static uint32_t *choose_roots(kry_site *site, kry_links links)
 {

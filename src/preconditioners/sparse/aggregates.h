@@ -4,8 +4,8 @@
 
 #include "preconditioners/sparse/algebra.h"
 
-/* A link is strong if it has this share of the strongest nearby. Just under a half, it keeps out the
- * links across an anisotropy, which on bilinear elements tend to a quarter. */
+/* A link is strong if it has this share of the strongest nearby. Just under a half, it keeps out
+ * the links across an anisotropy, which on bilinear elements tend to a quarter. */
 #define KRY_STRONG 0.45
 
 typedef struct kry_aggregates {

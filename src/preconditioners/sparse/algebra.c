@@ -138,7 +138,7 @@ void *kry_densify(kry_site *site, kry_rows a)
 {
     void *dense = kry_borrow_zeros(site, (int64_t)a.rows * a.columns, KRY_SIZE_OF(a.type));
     const int32_t *lines = kry_lines(site, a);
-    KRY_EACH(site, spread_entries, a.count, a, lines, dense, a.rows);
+    KRY_EACH(site, spread_entries, a.count, a, lines, dense);
     kry_return(site, lines);
     return dense;
 }

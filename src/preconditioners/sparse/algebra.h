@@ -3,7 +3,6 @@
 #ifndef KRY_PRECONDITIONERS_SPARSE_ALGEBRA_H
 #define KRY_PRECONDITIONERS_SPARSE_ALGEBRA_H
 
-#include "preconditioners/inverse.h"
 #include "preconditioners/sparse/site.h"
 
 /* ---- algebra.c ---- */
@@ -13,7 +12,9 @@
 kry_rows kry_begin_rows(kry_site *site, int32_t rows, int32_t columns);
 void kry_make_room(kry_site *site, kry_rows *a);
 /* Fills a matrix that has been begun, by a map that uses kry_put_entry. */
-#define KRY_FILL_ROWS(site, a, map, ...) (KRY_EACH(site, map, (a).rows, __VA_ARGS__), kry_make_room(site, &(a)), KRY_EACH(site, map, (a).rows, __VA_ARGS__))
+#define KRY_FILL_ROWS(site, a, map, ...)                                                           \
+    (KRY_EACH(site, map, (a).rows, __VA_ARGS__), kry_make_room(site, &(a)),                        \
+     KRY_EACH(site, map, (a).rows, __VA_ARGS__))
 void kry_return_rows(kry_site *site, kry_rows a);
 /* Ends a scope, which the matrix outlasts. */
 kry_rows kry_end_scope_with(kry_site *site, int scope, kry_rows a);
@@ -58,7 +59,7 @@ double kry_product_budget(kry_rows a);
 double kry_total_length(kry_site *site, kry_rows a, int power, int64_t limit, const double *marks);
 /* B^H B, but the longest rows of B, as many as the budget requires, add only to the diagonal. It
  * refuses a B whose entries lie mostly in those. */
-kry_rows kry_gram(kry_site *site, kry_rows b, kry_rows adjoint);
+kry_rows kry_gram_matrix(kry_site *site, kry_rows b, kry_rows adjoint);
 
 /* ---- system.c ---- */
 

@@ -5,12 +5,13 @@
 typedef enum wish { ANY, MULTIGRID, SADDLE } wish;
 
 /* B^H B + diag(added). */
-static kry_definite normal_matrix(kry_site *site, const kry_system *system)
+static kry_semidefinite normal_matrix(kry_site *site, const kry_system *system)
 {
     const int scope = kry_begin_scope(site);
     const kry_rows b = kry_combine(site, system->scale, kry_stored_rows(site, system), NULL);
     const kry_rows adjoint = kry_adjoint(site, b);
-    kry_definite s = {.a = kry_combine(site, 1, kry_gram(site, b, adjoint), system->added)};
+    kry_semidefinite s = {
+        .a = kry_combine(site, 1, kry_gram_matrix(site, b, adjoint), system->added)};
     s.seniority = kry_seniority(site, b, adjoint);
     kry_outlast(site, scope, s.seniority);
     kry_end_scope_with(site, scope, s.a);
@@ -42,8 +43,8 @@ static krylith_status build(const kry_system *system, wish wanted, kry_inverse *
 {
     kry_site place = kry_site_for(system);
     kry_site *site = &place;
-    kry_definite s = system->normal ? normal_matrix(site, system)
-                                    : (kry_definite){.a = oriented_matrix(site, system)};
+    kry_semidefinite s = system->normal ? normal_matrix(site, system)
+                                        : (kry_semidefinite){.a = oriented_matrix(site, system)};
     const bool definite = system->normal || looks_definite(site, s.a);
     KRY_SUITS(site, definite || wanted != MULTIGRID,
               "multigrid needs a definite matrix, and the diagonal shows that this is indefinite");

@@ -1,7 +1,7 @@
 /* The choice among the inverses of a definite matrix. */
 #include "preconditioners/sparse/definite.h"
 
-static krylith_preconditioner append_whole(kry_site *site, kry_program *program, kry_definite s,
+static krylith_preconditioner append_whole(kry_site *site, kry_program *program, kry_semidefinite s,
                                            int x, int y)
 {
     const bool small = s.a.rows <= s.dense_order;
@@ -9,7 +9,7 @@ static krylith_preconditioner append_whole(kry_site *site, kry_program *program,
     return small ? KRYLITH_PRECONDITIONER_FACTOR : KRYLITH_PRECONDITIONER_MULTIGRID;
 }
 
-krylith_preconditioner kry_append_definite(kry_site *site, kry_program *program, kry_definite s,
+krylith_preconditioner kry_append_definite(kry_site *site, kry_program *program, kry_semidefinite s,
                                            int x, int y)
 {
     if (!KRY_LARGEST(site, find_linked_row, s.a.rows, s.a, NULL)) {

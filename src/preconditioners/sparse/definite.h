@@ -5,7 +5,7 @@
 
 #include "preconditioners/sparse/program.h"
 
-typedef struct kry_definite {
+typedef struct kry_semidefinite {
     kry_rows a;
     int32_t dense_order; /* up to which a matrix is factored whole */
     bool regular;        /* it is known to be definite, however ill-conditioned */
@@ -15,31 +15,33 @@ typedef struct kry_definite {
     const double *seniority; /* of two linked unknowns, the lower is eliminated */
     const int8_t *kinds;     /* unknowns of different kinds are never aggregated */
     const kry_system *hints;
-} kry_definite;
+} kry_semidefinite;
 
 /* ---- definite.c ---- */
 
 /* Inverts a diagonal, factors a small matrix, eliminates what is cheap to, and otherwise takes
  * multigrid. Returns the name of what it came down to. */
-krylith_preconditioner kry_append_definite(kry_site *site, kry_program *program, kry_definite s,
+krylith_preconditioner kry_append_definite(kry_site *site, kry_program *program, kry_semidefinite s,
                                            int x, int y);
 
 /* ---- factored.c ---- */
 
-/* The inverse of a dense matrix, which it uses up. */
-kry_operator *kry_store_factor(kry_site *site, kry_program *program, void *dense, int32_t order,
-                               const double *size, bool regular);
-void kry_append_factor(kry_site *site, kry_program *program, kry_definite s, int x, int y);
+void kry_append_factor(kry_site *site, kry_program *program, kry_semidefinite s, int x, int y);
+/* The same, with `dense` in place of the entries of s.a. */
+void kry_append_dense(kry_site *site, kry_program *program, void *dense, kry_semidefinite s, int x,
+                      int y);
+/* A^-1, column-major and packed. */
+void *kry_whole_inverse(kry_site *site, kry_rows a);
 
 /* ---- multigrid.c ---- */
 
-void kry_append_cycle(kry_site *site, kry_program *program, kry_definite s, int x, int y);
+void kry_append_cycle(kry_site *site, kry_program *program, kry_semidefinite s, int x, int y);
 
 /* ---- elimination.c ---- */
 
 /* If that pays, appends the first half of an elimination, replaces `s` by the Schur complement, and
  * returns true. Its inverse must then be applied within `rest`, and that be left, adding to y. */
-bool kry_eliminate(kry_site *site, kry_program *program, kry_definite *s, int x, int y,
+bool kry_eliminate(kry_site *site, kry_program *program, kry_semidefinite *s, int x, int y,
                    kry_subspace *rest);
 /* For the Gram matrix of B. It is alike within a factor of a design, and lowest in the largest. */
 double *kry_seniority(kry_site *site, kry_rows b, kry_rows adjoint);

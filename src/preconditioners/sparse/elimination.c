@@ -29,7 +29,8 @@ double *kry_seniority(kry_site *site, kry_rows b, kry_rows adjoint)
     return seniority;
 }
 
-/* A colouring in layers. Each holds the unknowns whose junior neighbours all lie in earlier ones. */
+/* A colouring in layers. Each holds the unknowns whose junior neighbours all lie in earlier ones.
+ */
 typedef struct layering {
     int count;
     bool complete;
@@ -37,7 +38,7 @@ typedef struct layering {
 } layering;
 
 /* Returns marks on the new layer. */
-static double *add_layer(kry_site *site, const kry_definite *s, layering *l)
+static double *add_layer(kry_site *site, const kry_semidefinite *s, layering *l)
 {
     const int from = l->count % 2;
     double *marks = KRY_BORROW(site, double, s->a.rows);
@@ -48,7 +49,7 @@ static double *add_layer(kry_site *site, const kry_definite *s, layering *l)
 }
 
 /* Goes on from the first layer. Returns them all if the rest are several factors, or else NULL. */
-static const int8_t *other_factors(kry_site *site, const kry_definite *s, layering *l)
+static const int8_t *other_factors(kry_site *site, const kry_semidefinite *s, layering *l)
 {
     double links[MOST_FACTORS] = {0};
     while (!l->complete && l->count < MOST_FACTORS) {
@@ -69,7 +70,7 @@ static kry_rows extension(kry_site *site, kry_rows a, const double *inverse, kry
     return kry_end_scope_with(site, scope, q);
 }
 
-bool kry_eliminate(kry_site *site, kry_program *program, kry_definite *s, int x, int y,
+bool kry_eliminate(kry_site *site, kry_program *program, kry_semidefinite *s, int x, int y,
                    kry_subspace *rest)
 {
     const int scope = kry_begin_scope(site);
@@ -85,14 +86,14 @@ bool kry_eliminate(kry_site *site, kry_program *program, kry_definite *s, int x,
     const double *diagonal = kry_diagonal_of(site, a);
     const double *inverse = kry_reciprocals(site, diagonal, a.rows, false);
     const kry_block weights = {(void *)inverse, 1, 0, KRYLITH_DOUBLE};
-    KRY_EACH(site, weigh_vectors, a.rows, (kry_block){(void *)first, 1, 0, KRYLITH_DOUBLE}, weights,
+    KRY_EACH(site, apply_weights, a.rows, (kry_block){(void *)first, 1, 0, KRYLITH_DOUBLE}, weights,
              weights, false);
     const kry_rows z = kry_selection(site, first, a.rows, false);
     const kry_rows selector = kry_adjoint(site, z);
     const kry_rows q = extension(site, a, inverse, z);
     const int8_t *factors = other_factors(site, s, &l);
 
-    *s = (kry_definite){.dense_order = s->dense_order};
+    *s = (kry_semidefinite){.dense_order = s->dense_order};
     s->a = kry_multiply(site, kry_multiply(site, selector, a), q);
     s->size = kry_row_squares(site, selector, diagonal);
     s->kinds = factors ? kry_coarse_kinds(site, selector, factors) : NULL;

@@ -34,7 +34,7 @@ static int64_t affordable_length(kry_site *site, kry_rows b)
     return within;
 }
 
-kry_rows kry_gram(kry_site *site, kry_rows b, kry_rows adjoint)
+kry_rows kry_gram_matrix(kry_site *site, kry_rows b, kry_rows adjoint)
 {
     if (kry_total_length(site, b, 2, INT64_MAX, NULL) <= kry_product_budget(b))
         return kry_multiply(site, adjoint, b);

@@ -63,7 +63,7 @@ static double *scale_to_unit(kry_site *site, kry_level *level)
 }
 
 /* Returns the weights w such that the level's matrix is diag(w)^H A diag(w). */
-static void *begin_finest(kry_site *site, const kry_definite *s, kry_level *level)
+static void *begin_finest(kry_site *site, const kry_semidefinite *s, kry_level *level)
 {
     const int32_t order = s->a.rows;
     const int64_t given = s->hints ? s->hints->block_size : 0;
@@ -136,7 +136,7 @@ static void ascend(kry_site *site, kry_program *program, const stage *at)
                          (kry_terms){-at->omega[k], at->omega[k], at->b, 1, x[k]});
 }
 
-void kry_append_cycle(kry_site *site, kry_program *program, kry_definite s, int x, int y)
+void kry_append_cycle(kry_site *site, kry_program *program, kry_semidefinite s, int x, int y)
 {
     const double entry = (double)KRY_SIZE_OF(site->type);
     holdings held = {.allowed = MEMORY * bytes_of(s.a)};
@@ -148,7 +148,7 @@ void kry_append_cycle(kry_site *site, kry_program *program, kry_definite s, int 
 
     for (; !site->status; at++) {
         if (ends_dense(&level, &held)) {
-            const kry_definite last = {.a = level.a, .size = level.size};
+            const kry_semidefinite last = {.a = level.a, .size = level.size};
             kry_append_factor(site, program, last, at->b, at->x);
             break;
         }

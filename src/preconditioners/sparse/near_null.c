@@ -6,7 +6,7 @@ enum {
     LARGEST_BLOCK = 6, /* three displacements and three rotations */
     SAMPLED_NODES = 1024,
     MOST_ROUNDS = 24, /* of aggregation, each of which at least halves a mesh */
-    SWEEPS = 20 /* each spreads the knowledge of t by one link */
+    SWEEPS = 20       /* each spreads the knowledge of t by one link */
 };
 #define MOST_NODES 0.75 /* boundary conditions may break the pattern of the rest */
 /* A vector with A t >= 0 is as good as any. A mean shortfall above this is no rounding, and no
@@ -53,7 +53,8 @@ static void *find_phases(kry_site *site, kry_graph graph)
         const int32_t before = aggregates.count;
         latest = kry_borrow(site, before, size);
         aggregates = kry_aggregate(site, graph, latest);
-        KRY_EACH(site, compose_phases, order, site->type, phases, labels, latest, aggregates.labels);
+        KRY_EACH(site, compose_phases, order, site->type, phases, labels, latest,
+                 aggregates.labels);
         if (aggregates.count == before) /* all are alone */
             break;
     }

@@ -37,15 +37,6 @@ int64_t kry_padded(int64_t length)
     return KRY_CEIL_DIV(KRY_MAX(length, 1), ALIGNMENT) * ALIGNMENT;
 }
 
-void kry_prepare_now(kry_site *site, kry_operator *a, int64_t count)
-{
-    if (site->status || !a->prepare)
-        return;
-    const kry_request request = {
-        KRY_NEED_FORWARD, count, {kry_padded(a->rows), kry_padded(a->columns)}};
-    site->status = a->prepare(a, &request);
-}
-
 /* Vectors of one length are laid out alike, so any two may meet in a step. */
 static int64_t stride_of(const kry_operator *m, const kry_request *request, int64_t length)
 {
@@ -99,8 +90,8 @@ static krylith_status take_step(const kry_operator *m, const step *s, int64_t co
         return kry_apply_blend(s->a, count, vectors[s->x], vectors[s->y],
                                (kry_blend){terms->of_product, terms->of_u, terms->of_v,
                                            vectors[terms->u].data, vectors[terms->v].data});
-    const kry_weigh_vectors_args args = {s->weights, vectors[s->x], vectors[s->y], s->conjugate};
-    return m->context->backend->map(m->context, KRY_MAP_weigh_vectors, &args,
+    const kry_apply_weights_args args = {s->weights, vectors[s->x], vectors[s->y], s->conjugate};
+    return m->context->backend->map(m->context, KRY_MAP_apply_weights, &args,
                                     program->lengths[s->x], count, (kry_tally){NULL, 0});
 }
 
@@ -162,6 +153,19 @@ kry_operator *kry_new_part(kry_site *site, kry_program *program)
     return site->status ? NULL : &program->parts[program->part_count++].a;
 }
 
+/* Preparing it at once lets a GPU drop the compressed rows. */
+static kry_operator *as_product(kry_site *site, struct part *part)
+{
+    if (site->status)
+        return NULL;
+    kry_operator *a = &part->a;
+    *a = kry_product_of(part->matrix);
+    const kry_request request = {
+        KRY_NEED_FORWARD, 1, {kry_padded(a->rows), kry_padded(a->columns)}};
+    site->status = a->prepare(a, &request);
+    return a;
+}
+
 kry_operator *kry_store(kry_site *site, kry_program *program, kry_rows a)
 {
     if (site->status)
@@ -173,10 +177,19 @@ kry_operator *kry_store(kry_site *site, kry_program *program, kry_rows a)
                    .indices = kry_take_over(site, a.indices),
                    .entries = {.values = kry_take_over(site, a.values), .count = a.count}};
     site->status = kry_matrix_from_csr(site->context, site->type, &csr, &part->matrix);
-    if (!site->status)
-        part->a = kry_product_of(part->matrix);
-    kry_prepare_now(site, &part->a, 1);
-    return &part->a;
+    return as_product(site, part);
+}
+
+kry_operator *kry_store_dense(kry_site *site, kry_program *program, void *values, int32_t order)
+{
+    if (site->status)
+        return NULL;
+    struct part *part = &program->parts[program->part_count++];
+    kry_buffer buffer = kry_take_over(site, values);
+    site->status =
+        kry_matrix_from_dense(site->context, site->type, order, order, &buffer, &part->matrix);
+    kry_release(site->context, &buffer);
+    return as_product(site, part);
 }
 
 static void append(kry_site *site, kry_program *program, step s)

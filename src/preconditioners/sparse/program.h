@@ -19,12 +19,11 @@ kry_program *kry_begin_program(kry_site *site, int32_t order, kry_operator *m);
 int kry_new_vector(kry_site *site, kry_program *program, int32_t length);
 /* Room for an operator, which the program will prepare and close. */
 kry_operator *kry_new_part(kry_site *site, kry_program *program);
-/* Takes the matrix over, as a prepared product. */
+/* These take the matrix over, as a prepared product. A dense one is column-major and packed. */
 kry_operator *kry_store(kry_site *site, kry_program *program, kry_rows a);
-
-/* Prepares an operator, and sets aside vectors, for use during set-up. */
+kry_operator *kry_store_dense(kry_site *site, kry_program *program, void *values, int32_t order);
+/* The length of each vector that a stored product takes during set-up. */
 int64_t kry_padded(int64_t length);
-void kry_prepare_now(kry_site *site, kry_operator *a, int64_t count);
 
 /* y = M x. */
 void kry_append_apply(kry_site *site, kry_program *program, const kry_operator *m, int x, int y);

@@ -12,26 +12,26 @@ krylith_status kry_build_ruiz(const kry_system *system, kry_inverse *inverse)
     kry_site place = kry_site_for(system);
     kry_site *site = &place;
     const int32_t order = (int32_t)system->a->desc.rows;
-    kry_hermitian a = {.scale = system->scale, .added = system->added};
-    if (kry_is_dense(system->a)) {
-        a.dense = kry_matrix_dense(system->a, KRYLITH_FORWARD);
-        a.rows = (kry_rows){.count = KRY_SQUARE((int64_t)order), .type = system->a->desc.type};
-    } else {
-        a.rows = kry_stored_rows(site, system);
-    }
+    kry_view view = {.scale = system->scale, .added = system->added, .type = system->a->desc.type};
+    kry_rows a = {.count = KRY_SQUARE((int64_t)order), .rows = order};
+    if (kry_is_dense(system->a))
+        view.a = kry_matrix_dense(system->a, KRYLITH_FORWARD);
+    else
+        a = kry_stored_rows(site, system);
 
-    const int64_t count = a.rows.count / KRY_STRETCH;
+    const int64_t count = a.count / KRY_STRETCH;
     double *stretches = KRY_BORROW(site, double, count);
     double *room[2] = {KRY_BORROW(site, double, order), KRY_BORROW(site, double, order)};
     double *s = NULL; /* ones */
     double change = INFINITY;
     for (int sweep = 0; sweep < MOST_SWEEPS && change > BALANCED; sweep++) {
-        KRY_EACH(site, survey_stretches, count, a, s, stretches, room[sweep % 2]);
-        change = kry_magnitude(KRY_LARGEST(site, balance_rows, order, a, s, stretches, room[sweep % 2]));
+        KRY_EACH(site, survey_stretches, count, a, view, s, stretches, room[sweep % 2]);
+        change = kry_magnitude(
+            KRY_LARGEST(site, balance_rows, order, a, view, s, stretches, room[sweep % 2]));
         s = room[sweep % 2];
     }
     const kry_block result = {s, 1, 0, KRYLITH_DOUBLE};
-    KRY_EACH(site, weigh_vectors, order, result, result, result, false);
+    KRY_EACH(site, apply_weights, order, result, result, result, false);
     inverse->diagonal = kry_take_over(site, s);
     return kry_close_site(site);
 }

@@ -59,7 +59,8 @@ static bool is_nearly_diagonal(kry_site *site, kry_rows h, const double *roots)
 
 static void append_second(kry_site *site, kry_program *program, const blocks *parts, kry_rows s)
 {
-    const kry_definite schur = {.a = s, .dense_order = KRY_DENSE_ORDER, .regular = parts->regular};
+    const kry_semidefinite schur = {
+        .a = s, .dense_order = KRY_DENSE_ORDER, .regular = parts->regular};
     kry_append_definite(site, program, schur, parts->second.in, parts->second.out);
 }
 
@@ -71,38 +72,29 @@ static void append_by_diagonal(kry_site *site, kry_program *program, const block
                         parts->first.out);
     kry_scale_rows(site, parts->bh, roots, NULL);
     kry_scale_rows(site, parts->b, NULL, roots);
-    const kry_rows gram = kry_gram(site, parts->bh, parts->b);
+    const kry_rows gram = kry_gram_matrix(site, parts->bh, parts->b);
     const kry_rows s = kry_add_rows(site, parts->c, 1, gram);
     kry_return_rows(site, gram);
     append_second(site, program, parts, s);
 }
 
-/* Both exact, by dense factors. */
+/* Both exact, as dense matrices. */
 static void append_exact(kry_site *site, kry_program *program, const blocks *parts)
 {
-    const int32_t order = parts->c.rows;
-    const int64_t ld = kry_padded(parts->h.rows);
-    const double *size = kry_diagonal_of(site, parts->h);
-    kry_operator *h =
-        kry_store_factor(site, program, kry_densify(site, parts->h), parts->h.rows, size, false);
-    kry_append_apply(site, program, h, parts->first.in, parts->first.out);
+    const kry_rows b = parts->b;
+    void *inverse = kry_whole_inverse(site, parts->h);
+    void *half = kry_borrow_zeros(site, (int64_t)b.rows * b.columns, KRY_SIZE_OF(site->type));
+    KRY_EACH(site, add_dense_product, (int64_t)b.rows * b.columns, b, inverse, b.columns, half,
+             NULL);
+    kry_append_apply(site, program, kry_store_dense(site, program, inverse, b.columns),
+                     parts->first.in, parts->first.out);
 
-    const kry_block bh = {kry_borrow_zeros(site, ld * order, KRY_SIZE_OF(site->type)), 1, ld,
-                          site->type};
-    const kry_block solved = {kry_borrow(site, ld * order, KRY_SIZE_OF(site->type)), 1, ld,
-                              site->type};
-    KRY_EACH(site, spread_entries, parts->bh.count, parts->bh, kry_lines(site, parts->bh), bh.data,
-             ld);
-    kry_prepare_now(site, h, order);
-    KRY_ON(site, h->apply(h, KRYLITH_FORWARD, order, bh, solved));
-    kry_return(site, bh.data);
-    void *s = kry_densify(site, parts->c);
-    double *diagonal = KRY_BORROW(site, double, order);
-    KRY_EACH(site, add_dense_product, KRY_SQUARE((int64_t)order), parts->b, solved, s, diagonal);
-    kry_return(site, solved.data);
-    kry_append_apply(site, program,
-                     kry_store_factor(site, program, s, order, diagonal, parts->regular),
-                     parts->second.in, parts->second.out);
+    void *dense = kry_densify(site, parts->c);
+    double *diagonal = KRY_BORROW(site, double, b.rows);
+    KRY_EACH(site, add_dense_product, (int64_t)b.rows * b.rows, b, half, b.rows, dense, diagonal);
+    kry_return(site, half);
+    const kry_semidefinite s = {.a = parts->c, .regular = parts->regular, .size = diagonal};
+    kry_append_dense(site, program, dense, s, parts->second.in, parts->second.out);
 }
 
 /* H is of second order, as in Stokes flow. Then B H^-1 B^H is like a mass matrix, and the diagonal
@@ -114,7 +106,7 @@ static void append_by_multigrid(kry_site *site, kry_program *program, const bloc
     kry_append_weighing(site, program,
                         kry_reciprocals(site, kry_diagonal_of(site, s), s.rows, false),
                         KRYLITH_DOUBLE, false, parts->second.in, parts->second.out);
-    const kry_definite h = {.a = parts->h, .dense_order = KRY_DENSE_ORDER};
+    const kry_semidefinite h = {.a = parts->h, .dense_order = KRY_DENSE_ORDER};
     kry_append_definite(site, program, h, parts->first.in, parts->first.out);
 }
 

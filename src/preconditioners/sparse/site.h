@@ -5,11 +5,12 @@
 #define KRY_PRECONDITIONERS_SPARSE_SITE_H
 
 #include "elementwise/building/maps.h"
-#include "runtime/context.h"
+#include "preconditioners/inverse.h"
 
 enum { KRY_SITE_LOANS = 192 };
 
 typedef struct kry_site {
+    const kry_system *system;
     krylith_context *context;
     krylith_type type; /* the wide one */
     double epsilon;    /* of the problem's own type, to which its entries were rounded */

@@ -4,7 +4,10 @@
 
 kry_site kry_site_for(const kry_system *system)
 {
-    return (kry_site){.context = system->context, .type = system->type, .epsilon = KRY_EPSILON_OF(system->a->desc.type)};
+    return (kry_site){.system = system,
+                      .context = system->context,
+                      .type = system->type,
+                      .epsilon = KRY_EPSILON_OF(system->a->desc.type)};
 }
 
 kry_rows kry_stored_rows(kry_site *site, const kry_system *system)

@@ -1,7 +1,10 @@
 /* The graph of a matrix, and the maps that group its unknowns. Part of sparse.h. */
 
 #define KRY_AGGREGATE_MAPS(X)                                                                      \
-    X(write_kinds) X(carry_kinds) X(find_strongest) X(grade_links) X(draw_keys) X(spread_keys) X(elect_roots) X(mark_roots) X(label_roots) X(join_neighbour) X(list_members)
+    X(write_kinds)                                                                                 \
+    X(carry_kinds)                                                                                 \
+    X(find_strongest) X(grade_links) X(draw_keys) X(spread_keys) X(elect_roots) X(mark_roots)      \
+        X(label_roots) X(join_neighbour) X(list_members)
 
 /* The kind of an unknown that has no links, and is an aggregate by itself on every level. */
 enum { KRY_ALONE = -1 };
@@ -40,7 +43,8 @@ KRY_INLINE double kry_link_weight(const kry_graph *g, int64_t i, int64_t k)
 KRY_INLINE double kry_strongest_link(const kry_graph *g, int64_t i)
 {
     double strongest = 0;
-    KRY_FOR_LINKS(k, g, i) {
+    KRY_FOR_LINKS(k, g, i)
+    {
         const double weight = kry_link_weight(g, i, k);
         strongest = KRY_MAX(strongest, weight);
     }
@@ -106,7 +110,8 @@ KRY_INLINE uint64_t kry_grade_links(const kry_grade_links_args *a, int64_t i, in
 {
     const kry_graph *g = &a->links.graph;
     const double reciprocal = a->strongest[i] >= DBL_MIN ? 1 / a->strongest[i] : 0;
-    KRY_FOR_LINKS(k, g, i) {
+    KRY_FOR_LINKS(k, g, i)
+    {
         const double weight = kry_link_weight(g, i, k);
         const double grade = weight * reciprocal;
         const bool strong = grade * weight >= KRY_SQUARE(g->strong) * a->strongest[g->a.indices[k]];
@@ -128,7 +133,8 @@ typedef struct kry_elect_roots_args {
 KRY_INLINE uint64_t kry_draw_keys(const kry_draw_keys_args *a, int64_t i, int64_t rhs)
 {
     a->keys[i] = a->links.graph.kinds[i] == KRY_ALONE ? KRY_ROOT : KRY_NO_ROOT;
-    KRY_FOR_LINKS(k, &a->links.graph, i) {
+    KRY_FOR_LINKS(k, &a->links.graph, i)
+    {
         if (a->links.grades[k] > 0) {
             a->keys[i] = 1 + kry_scrambled(i);
             break;
@@ -140,7 +146,8 @@ KRY_INLINE uint64_t kry_draw_keys(const kry_draw_keys_args *a, int64_t i, int64_
 KRY_INLINE uint32_t kry_highest_near(const kry_links *links, const uint32_t *keys, int64_t i)
 {
     uint32_t highest = keys[i];
-    KRY_FOR_LINKS(k, &links->graph, i) {
+    KRY_FOR_LINKS(k, &links->graph, i)
+    {
         const uint32_t key = links->grades[k] > 0 ? keys[links->graph.a.indices[k]] : KRY_NO_ROOT;
         highest = KRY_MAX(highest, key);
     }
@@ -208,7 +215,8 @@ KRY_INLINE uint64_t kry_join_neighbour(const kry_join_neighbour_args *a, int64_t
     a->after[i] = a->before[i];
     if (a->before[i] >= 0)
         return 0;
-    KRY_FOR_LINKS(k, &a->links.graph, i) {
+    KRY_FOR_LINKS(k, &a->links.graph, i)
+    {
         const float grade = a->weak ? fabsf(a->links.grades[k]) : a->links.grades[k];
         if (grade > best && a->before[rows->indices[k]] >= 0) {
             best = grade;

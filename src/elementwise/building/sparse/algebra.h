@@ -1,10 +1,12 @@
 /* Maps for vectors, and for algebra on one sparse matrix. Part of sparse.h. */
 
 #define KRY_ALGEBRA_MAPS(X)                                                                        \
-    X(add_terms) X(weigh_vectors) X(continue_lanczos)                                                                                   \
-    X(count_combined) X(combine_entries) X(combine_diagonal) X(merge_rows) X(invert_positive) X(scale_entries) X(read_diagonal)     \
-        X(square_stretches) X(square_rows) X(count_selected) X(fill_selection) X(spread_entries)   \
-            X(weigh_lengths) X(part_by_length)
+    X(add_terms)                                                                                   \
+    X(apply_weights)                                                                               \
+    X(continue_lanczos) X(count_combined) X(combine_entries) X(combine_diagonal) X(merge_rows)     \
+        X(invert_positive) X(scale_entries) X(read_diagonal) X(square_stretches) X(square_rows)    \
+            X(count_selected) X(fill_selection) X(spread_entries) X(weigh_lengths)                 \
+                X(part_by_length)
 
 /* Sum i takes the terms i, i + parts, and so on, of x or of x y. */
 typedef struct kry_add_terms_args {
@@ -23,12 +25,12 @@ KRY_INLINE uint64_t kry_add_terms(const kry_add_terms_args *a, int64_t i, int64_
 }
 
 /* y = diag(weights) x, or with the conjugate weights. y may be x. */
-typedef struct kry_weigh_vectors_args {
+typedef struct kry_apply_weights_args {
     kry_block weights, x, y;
     bool conjugate;
-} kry_weigh_vectors_args;
+} kry_apply_weights_args;
 
-KRY_INLINE uint64_t kry_weigh_vectors(const kry_weigh_vectors_args *a, int64_t i, int64_t rhs)
+KRY_INLINE uint64_t kry_apply_weights(const kry_apply_weights_args *a, int64_t i, int64_t rhs)
 {
     const kry_number weight = kry_read(a->weights.type, a->weights.data, i);
     const kry_number x = kry_read(a->x.type, a->x.data, kry_block_at(&a->x, i, rhs));
@@ -50,7 +52,8 @@ KRY_INLINE uint64_t kry_continue_lanczos(const kry_continue_lanczos_args *a, int
 {
     const double *dots = a->dots + 2 * a->k;
     if (dots[0] > 0)
-        a->next[i] -= dots[1] / dots[0] * a->now[i] + (a->k ? dots[0] / dots[-2] * a->before[i] : 0);
+        a->next[i] -=
+            dots[1] / dots[0] * a->now[i] + (a->k ? dots[0] / dots[-2] * a->before[i] : 0);
     return 0;
 }
 
@@ -225,12 +228,11 @@ typedef struct kry_spread_entries_args {
     kry_rows a;
     const int32_t *lines;
     void *dense;
-    int64_t ld;
 } kry_spread_entries_args;
 
 KRY_INLINE uint64_t kry_spread_entries(const kry_spread_entries_args *a, int64_t k, int64_t rhs)
 {
-    kry_write(a->a.type, a->dense, a->lines[k] + a->a.indices[k] * a->ld,
+    kry_write(a->a.type, a->dense, a->lines[k] + (int64_t)a->a.indices[k] * a->a.rows,
               kry_value(&a->a, k));
     return 0;
 }

@@ -2,7 +2,8 @@
  * Part of sparse.h. */
 
 #define KRY_BLOCK_MAPS(X)                                                                          \
-    X(take_signs) X(find_linked_row) X(log_lengths) X(average_rows) X(peel_layer) X(add_dense_product)
+    X(take_signs)                                                                                  \
+    X(find_linked_row) X(log_lengths) X(average_rows) X(peel_layer) X(add_dense_product)
 
 typedef struct kry_take_signs_args {
     double *x;
@@ -94,10 +95,11 @@ KRY_INLINE uint64_t kry_peel_layer(const kry_peel_layer_args *a, int64_t i, int6
     return a->after[i] == 0;
 }
 
-/* Adds B X to a square, packed and column-major S, and copies out the diagonal of that. */
+/* S <- S + B X^H, for packed and column-major S and X. It may copy out the diagonal of S. */
 typedef struct kry_add_dense_product_args {
     kry_rows b;
-    kry_block x;
+    const void *x;
+    int64_t x_rows;
     void *s;
     double *diagonal;
 } kry_add_dense_product_args;
@@ -106,15 +108,15 @@ KRY_INLINE uint64_t kry_add_dense_product(const kry_add_dense_product_args *a, i
                                           int64_t rhs)
 {
     const kry_rows *b = &a->b;
-    const int64_t i = at % b->rows;
-    const int64_t j = at / b->rows;
-    kry_number sum = kry_read(b->type, a->s, at);
+    const int64_t i = at / a->x_rows;
+    const int64_t j = at % a->x_rows;
+    kry_number sum = kry_read(b->type, a->s, i + j * b->rows);
     for (int64_t k = b->offsets[i]; k < b->offsets[i + 1]; k++) {
-        const kry_number x = kry_read(b->type, a->x.data, kry_block_at(&a->x, b->indices[k], j));
-        sum = kry_sum_of(sum, kry_product_of_two(kry_value(b, k), x));
+        const kry_number x = kry_read(b->type, a->x, j + b->indices[k] * a->x_rows);
+        sum = kry_sum_of(sum, kry_product_of_two(kry_value(b, k), kry_conjugate_of(x)));
     }
-    kry_write(b->type, a->s, at, sum);
-    if (i == j)
+    kry_write(b->type, a->s, i + j * b->rows, sum);
+    if (a->diagonal && i == j)
         a->diagonal[i] = sum.re;
     return 0;
 }

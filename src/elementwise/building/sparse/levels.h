@@ -2,8 +2,8 @@
 
 #define KRY_LEVEL_MAPS(X) X(find_unit_scales) X(interpolate) X(take_moduli) X(orthonormalise_pieces)
 
-/* Replaces a diagonal entry d by its root, and its size by size / d. All become 0 if d is negligible
- * beside its size. Returns whether d is negative beyond doubt, or is no number. */
+/* Replaces a diagonal entry d by its root, and its size by size / d. All become 0 if d is
+ * negligible beside its size. Returns whether d is negative beyond doubt, or is no number. */
 typedef struct kry_find_unit_scales_args {
     double *diagonal, *size, *scales;
     double negligible, doubtful;
@@ -64,8 +64,8 @@ KRY_INLINE double kry_keep_best_offers(kry_offers *offers)
     return sum;
 }
 
-/* P = diag(t) ((1 - omega) I + omega diag(f)^-1 W) T, where T holds ones. W keeps the links that are
- * strong in their row, and f_i = sum_j W_ij + max(t_i (A t)_i, 0). */
+/* P = diag(t) ((1 - omega) I + omega diag(f)^-1 W) T, where T holds ones. W keeps the links that
+ * are strong in their row, and f_i = sum_j W_ij + max(t_i (A t)_i, 0). */
 typedef struct kry_interpolate_args {
     kry_graph graph;
     const int32_t *labels;
@@ -82,7 +82,8 @@ KRY_INLINE uint64_t kry_interpolate(const kry_interpolate_args *a, int64_t i, in
     offers.count = 0;
     offers.total = 0;
     kry_offer(&offers, a->labels[i], 0);
-    KRY_FOR_LINKS(k, g, i) {
+    KRY_FOR_LINKS(k, g, i)
+    {
         const double weight = kry_link_weight(g, i, k);
         if (weight >= least && weight > 0) {
             f += weight;
@@ -119,16 +120,17 @@ KRY_INLINE kry_number kry_rows_dot(const kry_rows *a, int64_t i, int64_t j)
 {
     kry_number sum = kry_number_of(0, 0);
     for (int64_t k = 0; k < kry_row_length(a, i); k++)
-        sum = kry_sum_of(sum, kry_product_of_two(kry_value(a, a->offsets[i] + k),
-                                                 kry_conjugate_of(kry_value(a, a->offsets[j] + k))));
+        sum =
+            kry_sum_of(sum, kry_product_of_two(kry_value(a, a->offsets[i] + k),
+                                               kry_conjugate_of(kry_value(a, a->offsets[j] + k))));
     return sum;
 }
 
 /* A piece whose square shrinks by this factor depends on the others, even in single precision. */
 #define KRY_DEPENDENT 1e-13
 
-/* Modified Gram-Schmidt on the `count` rows of an aggregate, which hold the conjugates of its pieces
- * of the modes. R has as many rows, and begins as zeros. */
+/* Modified Gram-Schmidt on the `count` rows of an aggregate, which hold the conjugates of its
+ * pieces of the modes. R has as many rows, and begins as zeros. */
 typedef struct kry_orthonormalise_pieces_args {
     kry_rows pieces;
     int32_t count;

@@ -2,8 +2,9 @@
 
 #define KRY_MULTIPLY_MAPS(X)                                                                       \
     X(count_short_rows)                                                                            \
-    X(multiply_short_rows) X(count_partial_products) X(list_partial_products) X(count_long_rows)   \
-        X(place_long_rows) X(multiply_slabs) X(add_slabs)
+    X(multiply_short_rows)                                                                         \
+    X(count_partial_products)                                                                      \
+    X(list_partial_products) X(count_long_rows) X(place_long_rows) X(multiply_slabs) X(add_slabs)
 
 enum {
     /* The most entries of a short row of C. Their indices fit the stack that a GPU's thread has

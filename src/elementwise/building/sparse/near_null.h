@@ -1,7 +1,10 @@
 /* Maps that look for the vectors which a matrix nearly annihilates. Part of sparse.h. */
 
 #define KRY_NEAR_NULL_MAPS(X)                                                                      \
-    X(compare_node_rows) X(compose_phases) X(measure_frustration) X(turn_entries) X(turn_scales) X(measure_shortfall) X(relax_positive) X(read_modes) X(split_mode)
+    X(compare_node_rows)                                                                           \
+    X(compose_phases)                                                                              \
+    X(measure_frustration) X(turn_entries) X(turn_scales) X(measure_shortfall) X(relax_positive)   \
+        X(read_modes) X(split_mode)
 
 /* Whether two rows have their entries in the same nodes, of which there are several. */
 KRY_INLINE bool kry_meet_same_nodes(const kry_rows *a, int64_t i, int64_t j, int32_t block)
@@ -78,7 +81,8 @@ KRY_INLINE uint64_t kry_measure_frustration(const kry_measure_frustration_args *
 {
     const kry_graph *g = &a->graph;
     double sum = 0;
-    KRY_FOR_LINKS(k, g, i) {
+    KRY_FOR_LINKS(k, g, i)
+    {
         const kry_number link =
             a->phases ? kry_turned(&g->a, a->phases, i, k) : kry_value(&g->a, k);
         sum += kry_is_link(g, i, k) ? kry_modulus_of(link) + link.re : 0;
@@ -122,7 +126,8 @@ typedef struct kry_balance {
 KRY_INLINE kry_balance kry_balance_of(const kry_graph *g, int64_t i)
 {
     kry_balance balance = {g->t[i], 0};
-    KRY_FOR_LINKS(k, g, i) {
+    KRY_FOR_LINKS(k, g, i)
+    {
         const double term = kry_value(&g->a, k).re * g->t[g->a.indices[k]];
         if (kry_is_link(g, i, k)) {
             balance.push += KRY_MAX(term, 0);
