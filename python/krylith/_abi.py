@@ -9,10 +9,21 @@ ERROR_MEMORY, ERROR_DEVICE, ERROR_CALLBACK = 2, 5, 6
 HOST, DEVICE = 0, 1
 COLUMN_MAJOR, ROW_MAJOR = 0, 1
 FORWARD, ADJOINT = 0, 1
-JACOBI, DIAGONAL, CALLBACK = 1, 2, 3
+DIAGONAL, CALLBACK, MATRIX = 2, 3, 4
 UNSET = -1
 
-METHODS = {"lsmr": 1, "lsqr": 2, "minres": 3}
+METHODS = {"lsmr": 1, "lsqr": 2, "minres": 3, "auto": 4}
+# Those that need nothing but their name.
+PRECONDITIONERS = {
+    "none": 0,
+    "jacobi": 1,
+    "auto": 5,
+    "factor": 6,
+    "nystrom": 7,
+    "multigrid": 8,
+    "saddle": 9,
+    "ruiz": 10,
+}
 TYPES = {np.dtype("f4"): 1, np.dtype("f8"): 2, np.dtype("c8"): 3, np.dtype("c16"): 4}
 BACKENDS = {"auto": 0, "cpu": 1, "cuda": 2}
 KERNELS = {"fused": 0, "vendor": 1}

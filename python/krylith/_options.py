@@ -124,7 +124,7 @@ class Translation:
     def set_preconditioner(self, name: str, value: Any) -> None:
         raw, n = self.raw, self.shape[1]
         if isinstance(value, str):
-            raw.preconditioner = choose(name, value, {"jacobi": _abi.JACOBI})
+            raw.preconditioner = choose(name, value, _abi.PRECONDITIONERS)
         elif _operators.is_operator(value) or getattr(value, "ndim", 0) == 2:
             parts = _inputs.take_apart(name, value)
             if parts.shape != (n, n):
