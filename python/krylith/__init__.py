@@ -1,5 +1,6 @@
 """LSMR, LSQR and MINRES on NVIDIA GPUs and on the CPU, for NumPy, SciPy, CuPy and PyTorch.
 
+    result = krylith.solve(A, b)                 # chooses the method and the preconditioner
     result = krylith.lsmr(A, b, damp=0.1)        # also lsqr and minres
     solver = krylith.Solver("lsmr", A)           # set up once
     result = solver.solve(b, max_iterations=50)
@@ -10,7 +11,7 @@
 from . import scipy as scipy
 from ._context import release_cache
 from ._library import has_cuda, lib
-from ._methods import lsmr, lsqr, minres
+from ._methods import lsmr, lsqr, minres, solve
 from ._operators import Operator
 from ._options import SetupOptions, SolveOptions
 from ._result import Progress, Result
@@ -32,4 +33,5 @@ __all__ = [
     "lsqr",
     "minres",
     "release_cache",
+    "solve",
 ]

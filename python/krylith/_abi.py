@@ -9,14 +9,15 @@ ERROR_MEMORY, ERROR_DEVICE, ERROR_CALLBACK = 2, 5, 6
 HOST, DEVICE = 0, 1
 COLUMN_MAJOR, ROW_MAJOR = 0, 1
 FORWARD, ADJOINT = 0, 1
-DIAGONAL, CALLBACK, MATRIX = 2, 3, 4
 UNSET = -1
 
 METHODS = {"lsmr": 1, "lsqr": 2, "minres": 3, "auto": 4}
-# Those that need nothing but their name.
 PRECONDITIONERS = {
     "none": 0,
     "jacobi": 1,
+    "diagonal": 2,
+    "callback": 3,
+    "matrix": 4,
     "auto": 5,
     "factor": 6,
     "nystrom": 7,

@@ -24,8 +24,11 @@ class Current:
 
 
 class Matrix:
-    def __init__(self, context: Context, parts: _inputs.Parts, dtype: DType) -> None:
+    def __init__(
+        self, context: Context, parts: _inputs.Parts, dtype: DType, name: str = "A"
+    ) -> None:
         self.context = context
+        self.name = name
         self.handle = ctypes.c_void_p()
         self.shape = parts.shape
         self.dtype = dtype
@@ -39,8 +42,14 @@ class Matrix:
         self._borrowed: list[Array] = []
 
     def create(
-        self, parts: _inputs.Parts, triangle: str | None, updatable: bool, copy: bool, adjoint: bool
+        self,
+        parts: _inputs.Parts,
+        triangle: str | None = None,
+        updatable: bool = False,
+        copy: bool = False,
+        method: str = "auto",
     ) -> None:
+        """`method` decides whether an operator's adjoint is needed, taken if there, or left."""
         if updatable and parts.converted:
             raise ValueError("an updatable sparse matrix must be CSR, CSC or COO: use A.tocsr()")
         desc = _abi.MatrixDesc(
@@ -55,17 +64,17 @@ class Matrix:
         self._updatable = updatable
         call = Call(self.context, parts.kind or NUMPY)
         if parts.format == "operator":
-            self._describe_operator(desc, parts, adjoint)
+            self._describe_operator(desc, parts, method)
         elif parts.format == "dense":
             self._describe_dense(desc, call, parts.values, copy)
         else:
             self._describe_sparse(desc, call, parts)
         self.run(call, lib.krylith_matrix_create, self.context.handle, desc, self.handle)
 
-    def _describe_operator(self, desc: _abi.MatrixDesc, parts: _inputs.Parts, both: bool) -> None:
+    def _describe_operator(self, desc: _abi.MatrixDesc, parts: _inputs.Parts, method: str) -> None:
         forward, adjoint = _operators.products("A", parts.values, self.dtype, parts.kind)
         desc.apply = forward.callback(self.current)
-        if not both:
+        if method == "minres" or (method == "auto" and _operators.lacks_adjoint(adjoint)):
             self.adjoint = _abi.FORWARD
         elif adjoint is None:
             raise ValueError("LSMR and LSQR need the operator's adjoint, but it has no rmatvec")
@@ -74,7 +83,7 @@ class Matrix:
         self._callbacks, self._operator_kind = desc, parts.kind or NUMPY
 
     def _describe_dense(self, desc: _abi.MatrixDesc, call: Call, values: Array, copy: bool) -> None:
-        kind, array = call.array("A", values, self.dtype)
+        kind, array = call.array(self.name, values, self.dtype)
         array, desc.order, desc.ld = _arrays.layout(kind, array)
         if desc.updatable:  # new values must have the same leading dimension
             array, desc.ld = _arrays.in_order(kind, array, desc.order), 0
@@ -88,7 +97,7 @@ class Matrix:
             self._borrowed.append(array)
 
     def _describe_sparse(self, desc: _abi.MatrixDesc, call: Call, parts: _inputs.Parts) -> None:
-        kind, values = call.array("A", parts.values, self.dtype)
+        kind, values = call.array(self.name, parts.values, self.dtype)
         narrow = all(kind.dtype(array) == np.int32 for array in parts.indices.values())
         for field, array in parts.indices.items():
             indices = kind.packed(kind.cast(array, np.dtype("i4" if narrow else "i8")))

@@ -10,7 +10,7 @@ from ._solver import Solver, place
 
 
 class Options(SetupOptions, SolveOptions, total=False):
-    """The keywords of `lsmr`, `lsqr` and `minres`."""
+    """The keywords of `solve`, `lsmr`, `lsqr` and `minres`."""
 
 
 def solver_for(method: str, A: Any, b: Any, x0: Any, **setup: Any) -> Solver:
@@ -29,10 +29,20 @@ def solver_for(method: str, A: Any, b: Any, x0: Any, **setup: Any) -> Solver:
 def _solve_once(method: str, A: Any, b: Any, options: Any) -> Result:
     known = Options.__annotations__
     if unknown := options.keys() - known.keys():
-        raise TypeError(f"unknown option {min(unknown)!r}; {method} takes {', '.join(known)}")
+        caller = "solve" if method == "auto" else method
+        raise TypeError(f"unknown option {min(unknown)!r}; {caller} takes {', '.join(known)}")
     setup = {name: options.pop(name) for name in SetupOptions.__annotations__ if name in options}
     with solver_for(method, A, b, options.get("x0"), **setup) as solver:
         return solver.solve(b, **options)
+
+
+def solve(A: Any, b: Any, **options: Unpack[Options]) -> Result:
+    """Solves Ax = b, or minimises ‖Ax - b‖, by a method and a preconditioner that suit A.
+
+    `rtol` is its one tolerance, and the result says what was chosen. It is called as `lsmr` is,
+    and takes `damp` or, for a symmetric or Hermitian A, `shift`.
+    """
+    return _solve_once("auto", A, b, options)
 
 
 def lsmr(A: Any, b: Any, **options: Unpack[Options]) -> Result:

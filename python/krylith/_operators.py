@@ -9,7 +9,7 @@ from numpy.typing import DTypeLike
 
 from . import _abi, _arrays, _staging
 from ._call import Call, callback
-from ._kinds import NUMPY, Array, DType, Kind, current_cupy_kind, is_a, kind_of
+from ._kinds import NUMPY, Array, DType, Kind, current_cupy_kind, is_a
 
 
 @dataclasses.dataclass(frozen=True)
@@ -122,16 +122,14 @@ def products(
     return forward, Product(f"{name}'s rmatvec", rmatvec, rmatmat, columns, rows, dtype, kind)
 
 
-def from_matrix(matrix: Any, dtype: DType) -> Operator:
-    """A stored matrix, applied by its own library."""
-    if is_a(matrix, "torch", "Tensor"):  # PyTorch does not promote in a product
-        matrix = kind_of(matrix).cast(matrix, np.result_type(dtype, kind_of(matrix).dtype(matrix)))
-
-    def forward(x: Array) -> Array:
-        return matrix @ x
-
-    def adjoint(x: Array) -> Array:
-        transpose = matrix.t() if hasattr(matrix, "t") else matrix.T
-        return (transpose @ x.conj()).conj()
-
-    return Operator(tuple(matrix.shape), forward, adjoint, dtype, forward, adjoint)
+def lacks_adjoint(adjoint: Product | None) -> bool:
+    """Every LinearOperator has an rmatvec, and only a call tells whether it is defined."""
+    if adjoint is None or adjoint.kind is None:
+        return adjoint is None
+    zeros = adjoint.kind.empty((adjoint.columns,), adjoint.dtype)
+    zeros[...] = 0
+    try:
+        adjoint.vector(zeros)
+    except NotImplementedError:
+        return True
+    return False

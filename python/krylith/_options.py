@@ -12,8 +12,14 @@ from . import _abi, _arrays, _inputs, _operators, _result
 from ._call import Call, callback
 from ._kinds import NUMPY, Array, DType, Kind, kind_of
 from ._library import choose, lib
+from ._matrix import Matrix
 
 _LONGEST_HISTORY = 100_000
+_NAMED = {
+    name: code
+    for name, code in _abi.PRECONDITIONERS.items()
+    if name not in ("diagonal", "callback", "matrix")
+}
 
 
 class SetupOptions(TypedDict, total=False):
@@ -47,6 +53,10 @@ class SolveOptions(TypedDict, total=False):
     shift_per_column: Array | None
     min_length: bool
     preconditioner: Any
+    inverse_preconditioner: Any
+    keep_preconditioner: bool
+    block_size: int | None
+    near_null: Array | None
     history: bool | int
     progress: Callable[[_result.Progress], object] | None
     progress_interval: int | None
@@ -54,7 +64,7 @@ class SolveOptions(TypedDict, total=False):
 
 
 class Translation:
-    """Fills `raw` for one solve of a matrix of `shape` into `x`."""
+    """Fills `raw` for one solve of a matrix of `shape` into `x`. Close it after the solve."""
 
     def __init__(
         self,
@@ -69,8 +79,16 @@ class Translation:
         self.shape, self.dtype, self.x = shape, dtype, x
         self.columns: int = 1 if x.ndim == 1 else x.shape[1]
         self.history: Array | None = None
+        self._stored: Matrix | None = None
+
+    def close(self) -> None:
+        if self._stored is not None:
+            self._stored.destroy()
 
     def fill(self, options: SolveOptions) -> None:
+        inverse = options.get("inverse_preconditioner")
+        if inverse is not None and options.get("preconditioner") is not None:
+            raise ValueError("give only one of preconditioner and inverse_preconditioner")
         for name, value in options.items():
             setter = _SETTERS.get(name)
             if setter is None:
@@ -94,8 +112,8 @@ class Translation:
     def set_flag(self, name: str, value: Any) -> None:
         setattr(self.raw, name, bool(value))
 
-    def set_x0(self, name: str, value: Any) -> None:
-        self.raw.x0 = ctypes.pointer(self.call.vectors(name, value, self.dtype)[1])
+    def set_vectors(self, name: str, value: Any) -> None:
+        setattr(self.raw, name, ctypes.pointer(self.call.vectors(name, value, self.dtype)[1]))
 
     def set_number_or_diagonal(self, name: str, value: Any) -> None:
         if isinstance(value, list | tuple) or getattr(value, "ndim", 0) > 0:
@@ -122,30 +140,48 @@ class Translation:
         return self.call.pointer(kind, kind.packed(array)), kind.memory
 
     def set_preconditioner(self, name: str, value: Any) -> None:
-        raw, n = self.raw, self.shape[1]
+        raw = self.raw
         if isinstance(value, str):
-            raw.preconditioner = choose(name, value, _abi.PRECONDITIONERS)
-        elif _operators.is_operator(value) or getattr(value, "ndim", 0) == 2:
-            parts = _inputs.take_apart(name, value)
-            if parts.shape != (n, n):
-                raise ValueError(f"{name} has shape {parts.shape}, not {(n, n)}")
-            if parts.format != "operator":
-                stored = parts.values if parts.format == "dense" else value
-                value = _operators.from_matrix(stored, self.dtype)
-            self._set_callbacks(value, parts.kind)
-        elif callable(value):
-            self._set_callbacks(_operators.Operator((n, n), value), None)
+            raw.preconditioner = choose(name, value, _NAMED)
+        elif _is_applied(value):
+            self._set_applied(name, value)
         else:
-            raw.preconditioner = _abi.DIAGONAL
+            raw.preconditioner = _abi.PRECONDITIONERS["diagonal"]
             raw.preconditioner_diagonal, raw.preconditioner_memory = self._diagonal(name, value)
+
+    def set_inverse_preconditioner(self, name: str, value: Any) -> None:
+        if not self.least_squares:
+            raise ValueError(f"{name} is for least squares: give MINRES its M as preconditioner")
+        if not _is_applied(value):
+            raise TypeError(
+                f"{name} must be a matrix, an operator or a function; "
+                "give a name or a diagonal as preconditioner"
+            )
+        self.raw.preconditioner_is_inverse = True
+        self._set_applied(name, value)
+
+    def _set_applied(self, name: str, value: Any) -> None:
+        square = self.shape[1], self.shape[1]
+        if not _is_matrix(value):
+            value = _operators.Operator(square, value)
+        parts = _inputs.take_apart(name, value)
+        if parts.shape != square:
+            raise ValueError(f"{name} has shape {parts.shape}, not {square}")
+        if parts.format == "operator":
+            self._set_callbacks(value, parts.kind)
+        else:  # anew for each solve, since the caller may have changed its arrays in place
+            self._stored = stored = Matrix(self.call.context, parts, self.dtype, name)
+            stored.create(parts)
+            self.raw.preconditioner = _abi.PRECONDITIONERS["matrix"]
+            self.raw.preconditioner_matrix = stored.handle
 
     def _set_callbacks(self, value: Any, kind: Kind | None) -> None:
         call, raw = self.call, self.raw
         forward, adjoint = _operators.products("the preconditioner", value, self.dtype, kind)
         call.follow(kind or NUMPY)
-        raw.preconditioner = _abi.CALLBACK
+        raw.preconditioner = _abi.PRECONDITIONERS["callback"]
         raw.preconditioner_apply = forward.callback(lambda: call)
-        if self.least_squares and adjoint is not None:
+        if self.least_squares and adjoint is not None and not raw.preconditioner_is_inverse:
             raw.preconditioner_adjoint = adjoint.callback(lambda: call)
 
     def set_progress(self, name: str, function: Any) -> None:
@@ -170,6 +206,14 @@ class Translation:
         self.raw.history_capacity = self.history.shape[1]
 
 
+def _is_matrix(value: Any) -> bool:
+    return _operators.is_operator(value) or getattr(value, "ndim", 0) == 2
+
+
+def _is_applied(value: Any) -> bool:
+    return _is_matrix(value) or callable(value)
+
+
 def _count(name: str, value: Any) -> int:
     try:
         count = int(value) if isinstance(value, float) and value.is_integer() else value
@@ -191,12 +235,15 @@ def _check_length(name: str, array: Array, length: int, unit: str) -> None:
 _SETTERS: dict[str, Callable[[Translation, str, Any], None]] = {
     **dict.fromkeys(("atol", "btol", "rtol", "conlim"), Translation.set_number),
     **dict.fromkeys(("max_iterations", "fixed_iterations"), Translation.set_count),
-    "x0": Translation.set_x0,
+    **dict.fromkeys(("x0", "near_null"), Translation.set_vectors),
     **dict.fromkeys(("damp", "shift"), Translation.set_number_or_diagonal),
     **dict.fromkeys(("damp_diagonal", "shift_diagonal"), Translation.set_diagonal),
     **dict.fromkeys(("damp_per_column", "shift_per_column"), Translation.set_per_column),
     **dict.fromkeys(("damp_toward_x0", "min_length", "progress_x"), Translation.set_flag),
     "preconditioner": Translation.set_preconditioner,
+    "inverse_preconditioner": Translation.set_inverse_preconditioner,
+    "keep_preconditioner": Translation.set_flag,
+    "block_size": Translation.set_count,
     "history": Translation.set_history,
     "progress": Translation.set_progress,
     "progress_interval": Translation.set_count,

@@ -10,6 +10,8 @@ from ._kinds import Array
 from ._library import lib
 
 _STOPS = {code: lib.krylith_stop_name(code).decode() for code in range(1, 9)}
+_METHODS = {code: name for name, code in _abi.METHODS.items()}
+_PRECONDITIONERS = {code: name for name, code in _abi.PRECONDITIONERS.items()}
 
 
 @dataclasses.dataclass(slots=True, eq=False)
@@ -28,12 +30,15 @@ class Result:
         damped_residual_norm: sqrt(‖b - Ax‖² + ‖damp x‖²).
         normal_residual_norm: ‖Aᴴr - damp² x‖, or ‖(A - shift I) r‖ for MINRES.
         matrix_norm: The estimate of ‖A‖ that the stopping tests used.
+        method: The one that ran: "lsmr", "lsqr" or "minres".
         precision: "single" or "double".
         device: "cpu" or "cuda:N". `device_name` is the GPU's name, or "CPU".
         setup_seconds: The time that making the solver took.
         kernel_launches: By this solve. `host_waits` counts its waits for the GPU.
         history: If asked for, the estimates after 0, 1, ... iterations: a NumPy array with the
             fields "residual_norm" and "normal_residual_norm".
+        preconditioner: The one that was used, such as "none", "factor" or "matrix"; never "auto".
+        preconditioner_seconds: The part of `solve_seconds` that went into building it.
     """
 
     x: Array = dataclasses.field(repr=False)
@@ -56,6 +61,8 @@ class Result:
     kernel_launches: int
     host_waits: int
     history: Any = dataclasses.field(default=None, repr=False)
+    preconditioner: str = "none"
+    preconditioner_seconds: float = 0.0
 
     @property
     def columns(self) -> list["Result"]:
@@ -112,12 +119,15 @@ def _one(x: Array, raw: _abi.Result, origin: Origin, history: Array | None) -> R
         raw.solution_norm,
         raw.matrix_norm,
         raw.condition_estimate,
-        *origin,
+        _METHODS.get(raw.method, origin.method),  # none runs for a b without columns
+        *origin[1:],
         raw.setup_seconds,
         raw.solve_seconds,
         raw.kernel_launches,
         raw.host_waits,
         None if history is None else history[: raw.iterations + 1].copy(),
+        _PRECONDITIONERS[raw.preconditioner],
+        raw.preconditioner_seconds,
     )
 
 

@@ -75,7 +75,9 @@ class _Handles:
 
 
 class Solver:
-    """Sets up `method` ("lsmr", "lsqr" or "minres") for the matrix A.
+    """Sets up `method` ("auto", "lsmr", "lsqr" or "minres") for the matrix A.
+
+    "auto" chooses the method and the preconditioner, as `krylith.solve` does.
 
     Its memory is freed by `close`, at the end of a `with` block, or when it is collected.
     Threads may share a solver, and then take turns; separate solvers run at once.
@@ -100,7 +102,7 @@ class Solver:
 
     def __init__(
         self,
-        method: Literal["lsmr", "lsqr", "minres"] | str,
+        method: Literal["auto", "lsmr", "lsqr", "minres"] | str,
         A: Any,
         *,
         device: str = "auto",
@@ -126,7 +128,7 @@ class Solver:
         self._matrix = matrix = Matrix(context, parts, scalar)
         self._handles = handles = _Handles(matrix)
         try:
-            matrix.create(parts, triangle, updatable, copy, adjoint=method != "minres")
+            matrix.create(parts, triangle, updatable, copy, method)
             options = _abi.SolverOptions(
                 ctypes.sizeof(_abi.SolverOptions),
                 skip_symmetry_check=bool(skip_symmetry_check),
@@ -183,6 +185,7 @@ class Solver:
             atol, btol: Least squares stops at ‖r‖ ≤ btol ‖b‖ + atol ‖A‖ ‖x‖, or at
                 ‖Aᴴr‖ ≤ atol ‖A‖ ‖r‖. Both are 1e-8, or 1e-6 in single precision.
             rtol, atol: MINRES stops at ‖r‖ ≤ max(rtol ‖b‖, atol). 1e-8 (1e-5 in single) and 0.
+                "auto" has only rtol, which serves least squares as atol and btol.
             conlim: Least squares stops at this condition estimate; 1e8, and 0 for never.
             max_iterations: By default max(100, 20 min(m, n)).
             fixed_iterations: Run exactly this many, whatever the tests say.
@@ -193,8 +196,15 @@ class Solver:
             damp_per_column, shift_per_column: Instead, one number for each column of b.
             damp_toward_x0: Penalise x - x0, as SciPy does, rather than x.
             min_length: MINRES gives the pseudo-inverse solution where A is singular.
-            preconditioner: "jacobi", a diagonal, a matrix, an operator or a function, applied as
-                z = M r by MINRES and as x = M y by least squares. A function is its own adjoint.
+            preconditioner: "auto", "factor", "nystrom", "multigrid", "saddle", "ruiz", "jacobi"
+                or "none". Or M itself, as a diagonal, a matrix, an operator or a function, applied
+                as z = M r by MINRES and as x = M y by least squares. A function is its own adjoint.
+            inverse_preconditioner: Instead, for least squares, a positive definite M near the
+                inverse of AᴴA + damp²: a matrix, an operator or a function.
+            keep_preconditioner: Use the one that an earlier solve built, although A, damp or
+                shift has changed.
+            block_size: For multigrid, the unknowns of a node, which come together.
+            near_null: For multigrid, vectors that A nearly annihilates, one a column.
             history: True, or how many iterations to record (True records up to 100,000).
             progress: Called with a `Progress`; a true return value stops the solve.
             progress_interval: Iterations between those calls; by default, ten calls a second.
@@ -212,11 +222,14 @@ class Solver:
         translation = Translation(
             call, raw, self._method != "minres", matrix.shape, matrix.dtype, x
         )
-        translation.fill(options)
         results = (_abi.Result * max(source.columns, 1))()
         results[0].size = _RESULT_SIZE
         solver = self._handles.solver
-        matrix.run(call, lib.krylith_solver_solve, solver, source, target, raw, results)
+        try:
+            translation.fill(options)
+            matrix.run(call, lib.krylith_solver_solve, solver, source, target, raw, results)
+        finally:
+            translation.close()
         return _result.collect(x, results, self._origin, translation.history)
 
     def update(self, values: Any) -> None:

@@ -31,7 +31,7 @@ CONSTANTS = {
     **{name: getattr(_abi, name) for name in dir(_abi) if name.startswith("ERROR_")},
     **{name: getattr(_abi, name) for name in ("HOST", "DEVICE", "COLUMN_MAJOR", "ROW_MAJOR")},
     **{name: getattr(_abi, name) for name in ("FORWARD", "ADJOINT", "UNSET")},
-    **{f"PRECONDITIONER_{n}": getattr(_abi, n) for n in ("JACOBI", "DIAGONAL", "CALLBACK")},
+    **{f"PRECONDITIONER_{name}": value for name, value in _abi.PRECONDITIONERS.items()},
     **{f"BACKEND_{name}": value for name, value in _abi.BACKENDS.items()},
     **{f"KERNELS_{name}": value for name, value in _abi.KERNELS.items()},
     **{name or "full": value for name, value in _abi.TRIANGLES.items()},
