@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
+#include <sys/stat.h>
 
 typedef struct argument_parser {
     const char *given[FLAG_COUNT]; /* each flag's value, "" for a switch, or NULL */
@@ -104,6 +105,31 @@ static bool take_context(const argument_parser *parser, krylith_context_options 
     return true;
 }
 
+/* A file wins over a name, except over "none" and "jacobi". */
+static bool take_preconditioner(const argument_parser *parser, cli_arguments *arguments)
+{
+    krylith_options *options = &arguments->options;
+    const char *inverse = parser->given[FLAG_INVERSE_PRECONDITIONER];
+    const char *text = inverse ? inverse : parser->given[FLAG_PRECONDITIONER];
+    if (!text)
+        return true;
+    struct stat file;
+    const bool is_file =
+        inverse || equal(text, "-") || (stat(text, &file) == 0 && !S_ISDIR(file.st_mode));
+    for (int kind = 0; !inverse && krylith_preconditioner_name(kind); kind++) {
+        const bool named = kind <= KRYLITH_PRECONDITIONER_JACOBI ||
+                           (kind >= KRYLITH_PRECONDITIONER_AUTO && !is_file);
+        if (named && equal(text, krylith_preconditioner_name(kind))) {
+            options->preconditioner = kind;
+            return true;
+        }
+    }
+    options->preconditioner_is_inverse = inverse != NULL;
+    arguments->inputs[CLI_PRECONDITIONER] = text;
+    return is_file ||
+           refuse_value(parser, FLAG_PRECONDITIONER, "a file that exists, or " CLI_PRECONDITIONERS);
+}
+
 static bool take_options(const argument_parser *parser, cli_arguments *arguments)
 {
     const int64_t most = INT64_C(1000000000000000000);
@@ -114,14 +140,9 @@ static bool take_options(const argument_parser *parser, cli_arguments *arguments
         return IO_FAIL(parser->error, "the library has no defaults for %s", arguments->method_name);
     options->damp_toward_x0 = parser->given[FLAG_DAMP_TOWARD_X0] != NULL;
     options->min_length = parser->given[FLAG_MIN_LENGTH] != NULL;
-    const char *preconditioner = parser->given[FLAG_PRECONDITIONER];
-    if (equal(preconditioner, "jacobi")) {
-        options->preconditioner = KRYLITH_PRECONDITIONER_JACOBI;
-    } else if (preconditioner && !equal(preconditioner, "none")) {
-        options->preconditioner = KRYLITH_PRECONDITIONER_DIAGONAL;
-        arguments->inputs[CLI_PRECONDITIONER] = preconditioner;
-    }
-    return take_number(parser, FLAG_ATOL, &options->atol) &&
+    return take_preconditioner(parser, arguments) &&
+           take_count(parser, FLAG_BLOCK_SIZE, INT32_MAX, &options->block_size) &&
+           take_number(parser, FLAG_ATOL, &options->atol) &&
            take_number(parser, FLAG_BTOL, &options->btol) &&
            take_number(parser, FLAG_RTOL, &options->rtol) &&
            take_number(parser, FLAG_CONLIM, &options->conlim) &&
@@ -134,11 +155,13 @@ static bool take_options(const argument_parser *parser, cli_arguments *arguments
 static bool take_files(const argument_parser *parser, cli_arguments *arguments)
 {
     const char *const *given = parser->given;
-    const bool minres = arguments->method == KRYLITH_MINRES;
+    const bool shifted = given[FLAG_SHIFT_DIAGONAL] || given[FLAG_SHIFT_PER_COLUMN];
+    arguments->shifted = shifted;
     arguments->inputs[CLI_X0] = given[FLAG_X0];
-    arguments->inputs[CLI_DIAGONAL] = given[minres ? FLAG_SHIFT_DIAGONAL : FLAG_DAMP_DIAGONAL];
+    arguments->inputs[CLI_NEAR_NULL] = given[FLAG_NEAR_NULL];
+    arguments->inputs[CLI_DIAGONAL] = given[shifted ? FLAG_SHIFT_DIAGONAL : FLAG_DAMP_DIAGONAL];
     arguments->inputs[CLI_PER_COLUMN] =
-        given[minres ? FLAG_SHIFT_PER_COLUMN : FLAG_DAMP_PER_COLUMN];
+        given[shifted ? FLAG_SHIFT_PER_COLUMN : FLAG_DAMP_PER_COLUMN];
     arguments->output = given[FLAG_OUTPUT];
     arguments->history = given[FLAG_HISTORY];
 
@@ -158,38 +181,66 @@ static bool take_files(const argument_parser *parser, cli_arguments *arguments)
 
 static bool check_flags_suit(const argument_parser *parser, const cli_arguments *arguments)
 {
-    static const cli_flag_id rivals[][2] = {
-        {FLAG_DAMP, FLAG_DAMP_DIAGONAL},
-        {FLAG_SHIFT, FLAG_SHIFT_DIAGONAL},
-        {FLAG_DAMP, FLAG_DAMP_PER_COLUMN},
-        {FLAG_SHIFT, FLAG_SHIFT_PER_COLUMN},
-        {FLAG_DAMP_DIAGONAL, FLAG_DAMP_PER_COLUMN},
-        {FLAG_SHIFT_DIAGONAL, FLAG_SHIFT_PER_COLUMN},
-    };
     const bool minres = arguments->method == KRYLITH_MINRES;
-    for (int flag = 0; flag < FLAG_COUNT; flag++)
-        if (parser->given[flag] &&
-            cli_flags[flag].group == (minres ? GROUP_LEAST_SQUARES : GROUP_MINRES))
-            return IO_FAIL(parser->error, "%s is for %s, not %s", cli_flags[flag].name,
-                           minres ? "lsmr and lsqr" : "minres", arguments->method_name);
-    for (size_t i = 0; i < sizeof rivals / sizeof *rivals; i++)
-        if (parser->given[rivals[i][0]] && parser->given[rivals[i][1]])
-            return IO_FAIL(parser->error, "give %s or %s, not both", cli_flags[rivals[i][0]].name,
-                           cli_flags[rivals[i][1]].name);
+    for (int flag = 0; flag < FLAG_COUNT; flag++) {
+        const char *name = cli_flags[flag].name;
+        if (!parser->given[flag])
+            continue;
+        if (arguments->method != KRYLITH_AUTO) {
+            if (cli_flags[flag].group == (minres ? GROUP_LEAST_SQUARES : GROUP_MINRES))
+                return IO_FAIL(parser->error, "%s is for %s, not %s", name,
+                               minres ? "lsmr and lsqr" : "minres", arguments->method_name);
+        } else if (flag == FLAG_ATOL || flag == FLAG_BTOL || flag == FLAG_CONLIM) {
+            return IO_FAIL(parser->error, "%s is not for solve, whose one tolerance is --rtol",
+                           name);
+        } else if (flag == FLAG_MIN_LENGTH) {
+            return IO_FAIL(parser->error, "%s is for minres, not solve", name);
+        }
+    }
     return true;
+}
+
+static bool check_one_of(const argument_parser *parser, const cli_flag_id *flags, size_t count)
+{
+    const char *first = NULL;
+    for (size_t i = 0; i < count; i++) {
+        if (!parser->given[flags[i]])
+            continue;
+        if (first)
+            return IO_FAIL(parser->error, "give %s or %s, not both", first,
+                           cli_flags[flags[i]].name);
+        first = cli_flags[flags[i]].name;
+    }
+    return true;
+}
+
+static bool check_rivals(const argument_parser *parser)
+{
+    static const cli_flag_id added[] = {FLAG_DAMP,  FLAG_DAMP_DIAGONAL,  FLAG_DAMP_PER_COLUMN,
+                                        FLAG_SHIFT, FLAG_SHIFT_DIAGONAL, FLAG_SHIFT_PER_COLUMN};
+    static const cli_flag_id forms[] = {FLAG_PRECONDITIONER, FLAG_INVERSE_PRECONDITIONER};
+    return check_one_of(parser, added, sizeof added / sizeof *added) &&
+           check_one_of(parser, forms, sizeof forms / sizeof *forms);
+}
+
+const char *cli_method_word(krylith_method method)
+{
+    static const char *const words[] = {[KRYLITH_LSMR] = "lsmr",
+                                        [KRYLITH_LSQR] = "lsqr",
+                                        [KRYLITH_MINRES] = "minres",
+                                        [KRYLITH_AUTO] = "solve"};
+    return words[method];
 }
 
 static bool take_operand(const char *word, cli_arguments *arguments, io_error *error)
 {
-    static const char *const methods[] = {
-        [KRYLITH_LSMR] = "lsmr", [KRYLITH_LSQR] = "lsqr", [KRYLITH_MINRES] = "minres"};
     if (!arguments->method_name) {
         arguments->method_name = word;
-        for (int method = KRYLITH_LSMR; method <= KRYLITH_MINRES; method++)
-            if (equal(word, methods[method]))
+        for (int method = KRYLITH_LSMR; method <= KRYLITH_AUTO; method++)
+            if (equal(word, cli_method_word(method)))
                 arguments->method = (krylith_method)method;
         return arguments->method ||
-               IO_FAIL(error, "the method must be lsmr, lsqr or minres, not '%s'", word);
+               IO_FAIL(error, "the method must be solve, lsmr, lsqr or minres, not '%s'", word);
     }
     if (arguments->inputs[CLI_B])
         return IO_FAIL(error, "'%s' is one file too many after A and b; name x with -o", word);
@@ -243,7 +294,7 @@ bool cli_parse_arguments(int argc, char **argv, cli_arguments *arguments, io_err
                        arguments->method ? "the matrix file is missing" : "the method is missing");
     arguments->json = parser.given[FLAG_JSON] != NULL;
     arguments->solver.skip_symmetry_check = parser.given[FLAG_SKIP_SYMMETRY_CHECK] != NULL;
-    return check_flags_suit(&parser, arguments) &&
+    return check_flags_suit(&parser, arguments) && check_rivals(&parser) &&
            take_choice(&parser, FLAG_PRECISION, "double", "single", &arguments->single) &&
            take_context(&parser, &arguments->context) && take_options(&parser, arguments) &&
            take_files(&parser, arguments);

@@ -6,13 +6,14 @@
 
 #include <krylith.h>
 
-/* The files that are read. Those from CLI_B on hold vectors. */
+/* The files that are read. All but A and the preconditioner hold vectors. */
 typedef enum cli_input {
     CLI_A,
     CLI_B,
     CLI_X0,
     CLI_PRECONDITIONER,
-    CLI_DIAGONAL,   /* damp or shift, whichever the method has */
+    CLI_NEAR_NULL,
+    CLI_DIAGONAL,   /* damp or shift, as `shifted` says */
     CLI_PER_COLUMN, /* likewise */
     CLI_INPUTS
 } cli_input;
@@ -27,10 +28,14 @@ typedef struct cli_arguments {
     const char *history;
     bool json;
     bool single;
+    bool shifted;
     krylith_context_options context;
     krylith_solver_options solver;
     krylith_options options; /* complete but for its pointers */
 } cli_arguments;
+
+/* The word that asks for a method. */
+const char *cli_method_word(krylith_method method);
 
 /* After --help or --version, only that field is set. */
 bool cli_parse_arguments(int argc, char **argv, cli_arguments *arguments, io_error *error);

@@ -27,8 +27,12 @@ const cli_flag cli_flags[FLAG_COUNT] = {
     [FLAG_FIXED_ITERATIONS] = {GROUP_ALL_METHODS, "--fixed-iterations", "N",
                                "run exactly N, whatever the tests say", NULL},
     [FLAG_X0] = {GROUP_ALL_METHODS, "--x0", "FILE", "start from this x [zero]", NULL},
-    [FLAG_PRECONDITIONER] = {GROUP_ALL_METHODS, "--preconditioner", "jacobi|FILE",
-                             "FILE is a diagonal, applied as given [none]", NULL},
+    [FLAG_PRECONDITIONER] = {GROUP_ALL_METHODS, "--preconditioner", "NAME|FILE",
+                             "FILE is a diagonal or a matrix [none; solve auto]", NULL},
+    [FLAG_BLOCK_SIZE] = {GROUP_ALL_METHODS, "--block-size", "N",
+                         "for multigrid: unknowns a node [0: find out]", NULL},
+    [FLAG_NEAR_NULL] = {GROUP_ALL_METHODS, "--near-null", "FILE",
+                        "for multigrid: columns v with Av near zero", NULL},
     [FLAG_BTOL] = {GROUP_LEAST_SQUARES, "--btol", "T", "[1e-8; single 1e-6]", NULL},
     [FLAG_CONLIM] = {GROUP_LEAST_SQUARES, "--conlim", "C",
                      "give up at this condition; 0 for never [1e8]", NULL},
@@ -39,6 +43,8 @@ const cli_flag cli_flags[FLAG_COUNT] = {
                               "one damp for each column of b", NULL},
     [FLAG_DAMP_TOWARD_X0] = {GROUP_LEAST_SQUARES, "--damp-toward-x0", NULL,
                              "penalise x - x0, as SciPy does, and not x", NULL},
+    [FLAG_INVERSE_PRECONDITIONER] = {GROUP_LEAST_SQUARES, "--inverse-preconditioner", "FILE",
+                                     "a definite matrix near (A^H A)^-1", NULL},
     [FLAG_RTOL] = {GROUP_MINRES, "--rtol", "T", "[1e-8; single 1e-5]", NULL},
     [FLAG_SHIFT] = {GROUP_MINRES, "--shift", "S", "[0]", NULL},
     [FLAG_SHIFT_DIAGONAL] = {GROUP_MINRES, "--shift-diagonal", "FILE", "one shift for each unknown",
@@ -75,12 +81,16 @@ void cli_print_help(void)
             "lsmr, lsqr: until |r| <= btol |b| + atol |A| |x|, or |A^H r| <= atol |A| |r|",
         [GROUP_MINRES] = "minres: until |r| <= max(rtol |b|, atol)",
     };
-    puts(CLI_USAGE "\n\n"
-                   "  lsmr, lsqr  minimise |Ax - b|^2 + |damp x|^2, for A of any shape or rank\n"
-                   "  minres      solve (A - shift I) x = b, for symmetric or Hermitian A\n\n"
-                   "A is a Matrix Market file. Other files may also be plain columns of numbers,\n"
-                   "and any may be gzipped, or '-' for standard input. Each column of b is solved\n"
-                   "for. Without b, b = A*1. Defaults are in brackets.");
+    puts(CLI_USAGE
+         "\n\n"
+         "  solve       either problem below; chooses the method and the preconditioner\n"
+         "  lsmr, lsqr  minimise |Ax - b|^2 + |damp x|^2, for A of any shape or rank\n"
+         "  minres      solve (A - shift I) x = b, for symmetric or Hermitian A\n\n"
+         "A is a Matrix Market file. Other files may also be plain columns of numbers,\n"
+         "and any may be gzipped, or '-' for standard input. Each column of b is solved\n"
+         "for. Without b, b = A*1. Defaults are in brackets.\n\n"
+         "solve takes every flag but --atol, --btol, --conlim and --min-length: --rtol is\n"
+         "its one tolerance. The preconditioners with a NAME are\n" CLI_PRECONDITIONERS ".");
     for (int id = 0; id < FLAG_COUNT; id++) {
         const cli_flag *flag = &cli_flags[id];
         if (id == 0 || flag->group != cli_flags[id - 1].group)
@@ -88,9 +98,9 @@ void cli_print_help(void)
         char form[64];
         snprintf(form, sizeof form, "%s%s%s %s", flag->short_name ? flag->short_name : "",
                  flag->short_name ? ", " : "", flag->name, flag->value ? flag->value : "");
-        printf("  %-28s %s\n", form, flag->help);
+        printf("  %-29s %s\n", form, flag->help);
     }
     puts("\nExit status: 0 solved; 1 not solved (x is still written); 2 refused or failed.\n"
          "Ctrl-C stops the solve and keeps the x so far.\n\n"
-         "Example: krylith lsmr A.mtx.gz b.txt -o x.mtx --damp 0.1 --preconditioner jacobi");
+         "Example: krylith solve A.mtx.gz b.txt -o x.mtx --damp 0.1");
 }

@@ -4,7 +4,8 @@
 
 #include <stddef.h>
 
-#define CLI_USAGE "usage: krylith lsmr|lsqr|minres A.mtx [b.mtx] [-o x.mtx] [flags]"
+#define CLI_USAGE "usage: krylith solve|lsmr|lsqr|minres A.mtx [b.mtx] [-o x.mtx] [flags]"
+#define CLI_PRECONDITIONERS "auto, factor, nystrom, multigrid, saddle, ruiz, jacobi or none"
 
 /* In the order of --help. */
 typedef enum cli_flag_id {
@@ -22,12 +23,15 @@ typedef enum cli_flag_id {
     FLAG_FIXED_ITERATIONS,
     FLAG_X0,
     FLAG_PRECONDITIONER,
+    FLAG_BLOCK_SIZE,
+    FLAG_NEAR_NULL,
     FLAG_BTOL,
     FLAG_CONLIM,
     FLAG_DAMP,
     FLAG_DAMP_DIAGONAL,
     FLAG_DAMP_PER_COLUMN,
     FLAG_DAMP_TOWARD_X0,
+    FLAG_INVERSE_PRECONDITIONER,
     FLAG_RTOL,
     FLAG_SHIFT,
     FLAG_SHIFT_DIAGONAL,

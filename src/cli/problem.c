@@ -51,7 +51,7 @@ static bool check_shape(cli_problem *problem, cli_input input, const char *name,
 {
     static const char *const meanings[CLI_INPUTS] = {
         [CLI_X0] = "x0, with a row for each column of A and a column for each of b",
-        [CLI_PRECONDITIONER] = "the preconditioner, with a value for each column of A",
+        [CLI_PRECONDITIONER] = "the preconditioner's diagonal, with a value for each column of A",
         [CLI_DIAGONAL] = "the diagonal, with a value for each column of A",
         [CLI_PER_COLUMN] = "a value for each column of b",
     };
@@ -69,6 +69,54 @@ static bool check_shape(cli_problem *problem, cli_input input, const char *name,
            IO_FAIL(error, "%s: this is complex, but must be real: %s", name, meanings[input]);
 }
 
+static bool check_near_null(cli_problem *problem, const char *name, io_error *error)
+{
+    io_matrix *file = &problem->files[CLI_NEAR_NULL];
+    stand_upright(file, problem->unknowns);
+    if (file->rows != problem->unknowns || file->columns == 0 || file->columns > file->rows)
+        return IO_FAIL(error,
+                       "%s: this is %" PRId64 " x %" PRId64
+                       ", but each near-null vector must be a column of %" PRId64 " values",
+                       name, file->rows, file->columns, problem->unknowns);
+    return true;
+}
+
+/* A row or a column is a diagonal, unless the inverse form was asked for. */
+static bool check_preconditioner(cli_problem *problem, bool inverse, const char *name,
+                                 io_error *error)
+{
+    const io_matrix *file = &problem->files[CLI_PRECONDITIONER];
+    const int64_t n = problem->unknowns;
+    problem->stored_m = inverse || (file->rows != 1 && file->columns != 1);
+    if (!problem->stored_m)
+        return check_shape(problem, CLI_PRECONDITIONER, name, error);
+    if (file->rows != n || file->columns != n)
+        return IO_FAIL(error,
+                       "%s: this is %" PRId64 " x %" PRId64
+                       ", but the preconditioner must be %" PRId64 " x %" PRId64 "%s",
+                       name, file->rows, file->columns, n, n,
+                       inverse ? "" : ", or one column that holds its diagonal");
+    /* Triplets would pass for a table of three columns. */
+    return !file->plain || IO_FAIL(error, "%s: a matrix needs a Matrix Market header", name);
+}
+
+static bool check_input(cli_problem *problem, const cli_arguments *arguments, cli_input input,
+                        io_error *error)
+{
+    const char *name = io_input_name(arguments->inputs[input]);
+    switch (input) {
+    case CLI_B:
+        return check_b(problem, name, error);
+    case CLI_PRECONDITIONER:
+        return check_preconditioner(problem, arguments->options.preconditioner_is_inverse, name,
+                                    error);
+    case CLI_NEAR_NULL:
+        return check_near_null(problem, name, error);
+    default:
+        return check_shape(problem, input, name, error);
+    }
+}
+
 bool cli_problem_read(cli_problem *problem, const cli_arguments *arguments, io_error *error)
 {
     io_matrix *a = &problem->files[CLI_A];
@@ -83,8 +131,7 @@ bool cli_problem_read(cli_problem *problem, const cli_arguments *arguments, io_e
         if (!path)
             continue;
         if (!io_read_file(path, IO_MARKET_OR_TABLE, &problem->files[input], error) ||
-            !(input == CLI_B ? check_b(problem, io_input_name(path), error)
-                             : check_shape(problem, input, io_input_name(path), error)))
+            !check_input(problem, arguments, input, error))
             return false;
         is_complex |= problem->files[input].is_complex;
     }
@@ -143,7 +190,8 @@ static bool convert_input(cli_problem *problem, cli_input input, const char *nam
                           io_error *error)
 {
     io_matrix *file = &problem->files[input];
-    if (input != CLI_A && !io_matrix_densify(file))
+    const bool is_matrix = input == CLI_A || (input == CLI_PRECONDITIONER && problem->stored_m);
+    if (!is_matrix && !io_matrix_densify(file))
         return IO_FAIL(error, "%s: out of memory", name);
     /* Each column of b is a problem of its own, with its own scale. */
     const int64_t pieces = input == CLI_B ? file->columns : 1;
@@ -163,8 +211,10 @@ static bool check_memory(const cli_problem *problem, scalar_kind kind, krylith_b
     const bool cpu = backend == KRYLITH_BACKEND_CPU;
     const double scalars =
         (double)problem->rows * (cpu ? 2 : 1) + (double)problem->unknowns * (cpu ? 4 : 1);
+    const double hints = (double)problem->unknowns * (double)problem->files[CLI_NEAR_NULL].columns;
     const double needed =
-        (double)problem->columns * (scalars * (double)scalar_bytes(kind) + sizeof(krylith_result));
+        (double)problem->columns * (scalars * (double)scalar_bytes(kind) + sizeof(krylith_result)) +
+        hints * (double)scalar_bytes(kind);
     const double limit = cli_memory_limit();
     return needed <= limit ||
            IO_FAIL(error,
@@ -183,7 +233,8 @@ bool cli_problem_convert(cli_problem *problem, const cli_arguments *arguments,
         [CLI_A] = scalar,
         [CLI_B] = scalar,
         [CLI_X0] = scalar,
-        [CLI_PRECONDITIONER] = {arguments->single, 1},
+        [CLI_PRECONDITIONER] = {arguments->single, problem->stored_m ? scalar.parts : 1},
+        [CLI_NEAR_NULL] = scalar,
         [CLI_DIAGONAL] = {arguments->single, 1},
         [CLI_PER_COLUMN] = {false, 1},
     };
@@ -203,9 +254,9 @@ bool cli_problem_convert(cli_problem *problem, const cli_arguments *arguments,
     return (problem->x && problem->arrays[CLI_B]) || IO_FAIL(error, "out of memory for b and x");
 }
 
-krylith_matrix_desc cli_problem_matrix(const cli_problem *problem)
+krylith_matrix_desc cli_problem_matrix(const cli_problem *problem, cli_input input)
 {
-    const io_matrix *a = &problem->files[CLI_A];
+    const io_matrix *a = &problem->files[input];
     return (krylith_matrix_desc){.size = sizeof(krylith_matrix_desc),
                                  .format = a->sparse ? KRYLITH_COO : KRYLITH_DENSE,
                                  .type = problem->type,
@@ -214,16 +265,16 @@ krylith_matrix_desc cli_problem_matrix(const cli_problem *problem)
                                  .entries = a->sparse ? a->entries : 0,
                                  .row_indices = a->row_indices,
                                  .column_indices = a->column_indices,
-                                 .values = problem->arrays[CLI_A]};
+                                 .values = problem->arrays[input]};
 }
 
-void cli_problem_release_matrix(cli_problem *problem)
+void cli_problem_release_matrix(cli_problem *problem, cli_input input)
 {
-    if (!problem->files[CLI_A].sparse)
+    if (!problem->files[input].sparse)
         return;
-    io_matrix_free(&problem->files[CLI_A]);
-    free(problem->arrays[CLI_A]);
-    problem->arrays[CLI_A] = NULL;
+    io_matrix_free(&problem->files[input]);
+    free(problem->arrays[input]);
+    problem->arrays[input] = NULL;
 }
 
 krylith_vectors cli_problem_vectors(const cli_problem *problem, void *data, int64_t rows)

@@ -10,6 +10,7 @@ typedef struct cli_problem {
     int64_t rows;
     int64_t unknowns;
     int64_t columns; /* of b and x */
+    bool stored_m;   /* the preconditioner's file is a matrix, and no diagonal */
     io_matrix files[CLI_INPUTS];
     void *arrays[CLI_INPUTS]; /* the files' values, once converted; NULL where not given */
     void *x;
@@ -22,10 +23,11 @@ bool cli_problem_read(cli_problem *problem, const cli_arguments *arguments, io_e
 bool cli_problem_convert(cli_problem *problem, const cli_arguments *arguments,
                          krylith_backend backend, io_error *error);
 
-krylith_matrix_desc cli_problem_matrix(const cli_problem *problem);
+/* Describes A, or a stored preconditioner. */
+krylith_matrix_desc cli_problem_matrix(const cli_problem *problem, cli_input input);
 
-/* Frees the arrays of a sparse A, which the library has copied. It may borrow a dense one. */
-void cli_problem_release_matrix(cli_problem *problem);
+/* Frees the arrays of a sparse matrix, which the library has copied. It may borrow a dense one. */
+void cli_problem_release_matrix(cli_problem *problem, cli_input input);
 
 /* Describes b, x or x0. */
 krylith_vectors cli_problem_vectors(const cli_problem *problem, void *data, int64_t rows);

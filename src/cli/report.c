@@ -44,15 +44,15 @@ static const char *advice(krylith_stop stop)
     case KRYLITH_STOP_LEAST_SQUARES:
         return "A is singular and b lies outside its range; try --min-length, or lsmr";
     case KRYLITH_STOP_ILL_CONDITIONED:
-        return "try --damp or --preconditioner jacobi, or raise --conlim";
+        return "try --damp or --preconditioner auto, or raise --conlim";
     case KRYLITH_STOP_STAGNATED:
         return "rounding keeps the residual above the tolerance; x is the best that was found";
     case KRYLITH_STOP_ITERATION_LIMIT:
-        return "allow more iterations, go on from x with --x0, or precondition";
+        return "allow more iterations, go on from x with --x0, or try --preconditioner auto";
     case KRYLITH_STOP_NON_FINITE:
         return "an input holds NaN or Inf, or x overflows";
     case KRYLITH_STOP_INDEFINITE_PRECONDITIONER:
-        return "minres needs a preconditioner whose values are all positive";
+        return "the preconditioner must be positive definite; a diagonal one, all positive";
     default:
         return NULL;
     }
@@ -91,6 +91,11 @@ void cli_print_summary(FILE *stream, const cli_arguments *arguments, const cli_o
         print_column(stream, worst);
     else
         print_table(stream, outcome);
+    if (arguments->method == KRYLITH_AUTO)
+        fprintf(stream, "  method              %s\n", cli_method_word(worst->method));
+    if (worst->preconditioner != KRYLITH_PRECONDITIONER_NONE)
+        fprintf(stream, "  preconditioner      %s\n",
+                krylith_preconditioner_name(worst->preconditioner));
     fprintf(stream, "  device              %s", device_text(&outcome->device).text);
     if (outcome->device.backend == KRYLITH_BACKEND_CUDA)
         fprintf(stream, " (%s)", outcome->device.name);
@@ -147,8 +152,11 @@ void cli_print_json(const cli_arguments *arguments, const cli_outcome *outcome)
     putchar('{');
     print_json_column(worst);
     printf(", \"method\": \"%s\", \"precision\": \"%s\", \"device\": \"%s\", \"device_name\": ",
-           arguments->method_name, precision_text(arguments), device_text(&outcome->device).text);
+           cli_method_word(worst->method), precision_text(arguments),
+           device_text(&outcome->device).text);
     print_json_string(outcome->device.name);
+    printf(", \"preconditioner\": \"%s\"", krylith_preconditioner_name(worst->preconditioner));
+    printf(", \"preconditioner_seconds\": %s", json_number(worst->preconditioner_seconds).text);
     printf(", \"setup_seconds\": %s", json_number(worst->setup_seconds).text);
     printf(", \"solve_seconds\": %s", json_number(worst->solve_seconds).text);
     printf(", \"kernel_launches\": %" PRId64 ", \"host_waits\": %" PRId64 ", \"columns\": [",

@@ -8,6 +8,7 @@
 typedef struct handles {
     krylith_context *context;
     krylith_matrix *matrix;
+    krylith_matrix *preconditioner;
     krylith_solver *solver;
 } handles;
 
@@ -56,6 +57,16 @@ static bool allocate_outcome(const cli_arguments *arguments, const cli_problem *
     return outcome->history || IO_FAIL(error, "out of memory for the history");
 }
 
+static bool create_matrix(const handles *library, const cli_arguments *arguments,
+                          cli_problem *problem, cli_input input, krylith_matrix **matrix,
+                          io_error *error)
+{
+    const krylith_matrix_desc desc = cli_problem_matrix(problem, input);
+    const krylith_status status = krylith_matrix_create(library->context, &desc, matrix);
+    cli_problem_release_matrix(problem, input);
+    return check_matrix(library, status, arguments->inputs[input], error);
+}
+
 static bool set_up(handles *library, const cli_arguments *arguments, cli_problem *problem,
                    cli_outcome *outcome, io_error *error)
 {
@@ -68,19 +79,17 @@ static bool set_up(handles *library, const cli_arguments *arguments, cli_problem
         !allocate_outcome(arguments, problem, outcome, error))
         return false;
 
-    const char *path = arguments->inputs[CLI_A];
-    const krylith_matrix_desc desc = cli_problem_matrix(problem);
-    if (!check_matrix(library, krylith_matrix_create(library->context, &desc, &library->matrix),
-                      path, error))
+    if (!create_matrix(library, arguments, problem, CLI_A, &library->matrix, error) ||
+        (problem->stored_m && !create_matrix(library, arguments, problem, CLI_PRECONDITIONER,
+                                             &library->preconditioner, error)))
         return false;
-    cli_problem_release_matrix(problem);
     krylith_solver_options room = arguments->solver;
     room.lean = 1;
     room.columns = problem->columns;
     room.history_capacity = outcome->history_capacity;
     return check_matrix(
         library, krylith_solver_create(library->matrix, arguments->method, &room, &library->solver),
-        path, error);
+        arguments->inputs[CLI_A], error);
 }
 
 static bool solve(const handles *library, const cli_arguments *arguments,
@@ -90,6 +99,9 @@ static bool solve(const handles *library, const cli_arguments *arguments,
     const krylith_vectors b = cli_problem_vectors(problem, arrays[CLI_B], problem->rows);
     const krylith_vectors x = cli_problem_vectors(problem, problem->x, problem->unknowns);
     const krylith_vectors x0 = cli_problem_vectors(problem, arrays[CLI_X0], problem->unknowns);
+    krylith_vectors near_null =
+        cli_problem_vectors(problem, arrays[CLI_NEAR_NULL], problem->unknowns);
+    near_null.columns = problem->files[CLI_NEAR_NULL].columns;
     if (!arguments->inputs[CLI_B]) {
         fputs("krylith: no b was given, so b = A*1 (A times a vector of ones)\n", stderr);
         if (!check(library, krylith_matrix_apply(library->matrix, KRYLITH_FORWARD, &x, &b), error))
@@ -98,8 +110,15 @@ static bool solve(const handles *library, const cli_arguments *arguments,
 
     krylith_options options = arguments->options;
     options.x0 = x0.data ? &x0 : NULL;
-    options.preconditioner_diagonal = arrays[CLI_PRECONDITIONER];
-    if (arguments->method == KRYLITH_MINRES) {
+    options.near_null = near_null.data ? &near_null : NULL;
+    if (problem->stored_m) {
+        options.preconditioner = KRYLITH_PRECONDITIONER_MATRIX;
+        options.preconditioner_matrix = library->preconditioner;
+    } else if (arrays[CLI_PRECONDITIONER]) {
+        options.preconditioner = KRYLITH_PRECONDITIONER_DIAGONAL;
+        options.preconditioner_diagonal = arrays[CLI_PRECONDITIONER];
+    }
+    if (arguments->shifted) {
         options.shift_diagonal = arrays[CLI_DIAGONAL];
         options.shift_per_column = arrays[CLI_PER_COLUMN];
     } else {
@@ -125,6 +144,7 @@ bool cli_solve(const cli_arguments *arguments, cli_problem *problem, cli_outcome
     const bool ran = set_up(&library, arguments, problem, outcome, error) &&
                      solve(&library, arguments, problem, outcome, error);
     krylith_solver_destroy(library.solver);
+    krylith_matrix_destroy(library.preconditioner);
     krylith_matrix_destroy(library.matrix);
     krylith_context_destroy(library.context);
     return ran;

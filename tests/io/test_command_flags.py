@@ -181,7 +181,7 @@ def test_vendor_kernels_need_a_gpu(tall, device):
 MISUSES = {
     "": "the method is missing",
     "lsmr": "the matrix file is missing",
-    "cg A.mtx": "must be lsmr, lsqr or minres, not 'cg'",
+    "cg A.mtx": "must be solve, lsmr, lsqr or minres, not 'cg'",
     "lsmr A.mtx b.mtx x.mtx": "name x with -o",
     "lsmr missing.mtx": "missing.mtx: No such file",
     "lsmr .": ".: Is a directory",

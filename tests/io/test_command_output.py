@@ -25,6 +25,8 @@ COLUMN_KEYS = {
 }
 SOLVE_KEYS = {
     "method": str,
+    "preconditioner": str,
+    "preconditioner_seconds": float,
     "precision": str,
     "device": str,
     "device_name": str,
