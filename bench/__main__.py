@@ -39,15 +39,21 @@ def _parser() -> argparse.ArgumentParser:
     add(
         "--sections",
         type=_list,
-        help="of iteration, single, setup, update, jacobi, columns, solution, preconditioned, "
-        "residual, shapes, overhead, first, start, shared, sweep and cpu "
+        help="of answer, iterations, iteration, single, setup, update, jacobi, columns, solution, "
+        "preconditioned, residual, shapes, overhead, first, start, shared, sweep and cpu "
         "(default: all, or iteration and solution with --problems)",
     )
     add("--skip", type=_list, default=[], help="sections to leave out")
-    add("--peers", type=_list, default="scipy,cupy,products,vendor", help="%(default)s, or none")
+    add(
+        "--peers",
+        type=_list,
+        default="scipy,cupy,products,vendor,direct,pyamg",
+        help="%(default)s, or none",
+    )
     add("--seconds", type=float, help="for one timing (default: 0.25)")
     add("--cap", type=float, help="seconds for one solve to a tolerance (default: 1)")
     add("--tolerance", type=float, default=1e-6, help="for those solves (default: %(default)s)")
+    add("--cache", help="a folder that keeps the problems made on the host, for later runs")
     add("--tuning", help="forces Krylith's kernel choices")
 
     add = command("tune", "tune.tune", "time Krylith alone under several tunings")

@@ -133,3 +133,29 @@ def dense(random: Random, m: int, n: int, column_major: bool) -> Array:
 def dense_symmetric(random: Random, n: int) -> Array:
     b = random.normal(n * n).reshape(n, n)
     return b + b.T
+
+
+def fit(random: Random, m: int, n: int, condition: float) -> tuple[Array, Array]:
+    """A = G diag(s) Q, with G normal, Q orthogonal and s falling geometrically; b has 1% noise."""
+    xp = random.xp
+    Q = xp.linalg.qr(random.normal(n * n).reshape(n, n))[0]
+    s = np.geomspace(1, 1 / condition, n)
+    A = random.normal(m * n).reshape(m, n) @ (Q * xp.asarray(s)[:, None])
+    exact = A @ random.normal(n)
+    spread = (float(xp.vdot(exact, exact)) / m) ** 0.5
+    return A, exact + random.normal(m) * (0.01 * spread)
+
+
+def kernel(random: Random, n: int) -> Array:
+    """exp(-d²/0.1) + 1e-3 I, for the distances d between random points in the unit cube."""
+    xp = random.xp
+    A = xp.zeros((n, n))
+    for _ in range(3):
+        coordinate = random.uniform(n)
+        gap = coordinate[:, None] - coordinate
+        gap *= gap
+        A += gap
+    A *= -10.0
+    xp.exp(A, out=A)
+    A.reshape(-1)[:: n + 1] += 1e-3
+    return A

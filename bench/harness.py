@@ -24,7 +24,7 @@ from .randomness import Random
 
 Row: TypeAlias = dict[str, Any]
 
-PEERS = ("scipy", "cupy", "products", "vendor")
+PEERS = ("scipy", "cupy", "products", "vendor", "direct", "pyamg")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -35,6 +35,7 @@ class Settings:
     cap: float = 1.0  # seconds for one solve to a tolerance
     tolerance: float = 1e-6
     tuning: str | None = None
+    cache: str | None = None  # the folder of problems that were made on the host
 
 
 def fixed(solver: krylith.Solver, b: Any, **options: Any) -> timing.Iterate:
@@ -84,6 +85,9 @@ class Harness:
     def _find_cupy(self) -> None:
         if not self.on_gpu:
             raise Unavailable("Krylith is on the CPU")
+        if "direct" in self.peers:  # early, so that no other version of its libraries is loaded
+            with contextlib.suppress(ImportError):
+                importlib.import_module("torch")
         try:
             cupy = importlib.import_module("cupy")
         except ImportError as error:
@@ -108,7 +112,7 @@ class Harness:
 
         with concurrent.futures.ThreadPoolExecutor(8) as pool:
             # Errors are left to the real use, which reports them.
-            for name in ("helm2d-8", "tomo-8", "dense-8x4", "graph-8"):
+            for name in ("helm2d-8", "tomo-8", "dense-8x4", "graph-8", "fit-8x4-10", "kernel-8"):
                 pool.submit(generate, name)
             for name in ("grad2d-8", "helm2d-8") if "cupy" in self.peers else ():
                 pool.submit(solve, name)
@@ -142,7 +146,8 @@ class Harness:
         if self._problem is None or self._problem.name != name:
             self._problem = None
             krylith.release_cache()
-            self._problem = problems.load(name, self.xp)
+            cache = self.settings.cache
+            self._problem = problems.load(name, self.xp, Path(cache) if cache else None)
             if self.xp is not np:
                 peers.synchronize()
                 pool = self.xp.get_default_memory_pool()

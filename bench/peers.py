@@ -1,11 +1,16 @@
-"""SciPy's and CuPy's solvers, and the bare products of cuSPARSE and cuBLAS."""
+"""SciPy's and CuPy's solvers, the direct ones, and the bare products of cuSPARSE and cuBLAS."""
 
+import contextlib
 import importlib
+import inspect
+import time
+from collections.abc import Callable
 from typing import Any
 
+import scipy.linalg
 import scipy.sparse.linalg
 
-from .problems import Problem
+from .problems import Problem, Unavailable
 from .randomness import Array
 from .timing import Iterate, pace
 
@@ -35,6 +40,65 @@ def solve(
     if on_gpu:
         synchronize()
     return x, done
+
+
+def need(module: str) -> Any:
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise Unavailable(str(error)) from None
+
+
+def cg(peer: str, A: Any, b: Array, rtol: float, cap: float) -> tuple[Array, int, bool]:
+    """Conjugate gradients without a preconditioner: x, the iterations, and whether capped."""
+    on_gpu = peer == "cupy"
+    module = importlib.import_module("cupyx.scipy.sparse.linalg") if on_gpu else scipy.sparse.linalg
+    keyword = "rtol" if "rtol" in inspect.signature(module.cg).parameters else "tol"
+    x, done, capped = None, 0, True
+    deadline = time.perf_counter() + cap
+
+    def watch(current: Array) -> None:
+        nonlocal x, done
+        x, done = current, done + 1
+        if time.perf_counter() > deadline:
+            raise TimeoutError
+
+    with contextlib.suppress(TimeoutError):
+        x, info = module.cg(A, b, atol=0.0, callback=watch, **{keyword: rtol})
+        capped = bool(info)
+    if on_gpu:
+        synchronize()
+    return x, done, capped
+
+
+def direct(problem: Problem, on_gpu: bool) -> tuple[str, Callable[[], Array]]:
+    """The factorisation that suits a dense problem, and a call that solves by it: cuSOLVER through
+    PyTorch on the GPU, and LAPACK through SciPy on the CPU."""
+    name = "QR" if problem.method != "minres" else "Cholesky" if problem.definite else "LU"
+    if not on_gpu:
+        A, b = problem.host
+        if name == "QR":
+            return name, lambda: scipy.linalg.lstsq(A, b, lapack_driver="gelsy")[0]
+        return name, lambda: scipy.linalg.solve(A, b, assume_a="pos" if problem.definite else "gen")
+
+    torch = need("torch")
+    if not torch.cuda.is_available():
+        raise Unavailable("this PyTorch has no CUDA")
+    cupy = need("cupy")
+    A, b = (torch.from_dlpack(array) for array in problem.device)
+
+    def run() -> Array:
+        if name == "QR":
+            x = torch.linalg.lstsq(A, b[:, None], driver="gels").solution
+        elif name == "Cholesky":
+            x = torch.cholesky_solve(b[:, None], torch.linalg.cholesky(A))
+        else:
+            x = torch.linalg.solve(A, b[:, None])
+        x = x[:, 0].clone()  # lstsq's is a view of a vector as long as b
+        torch.cuda.synchronize(A.device)
+        return cupy.from_dlpack(x)
+
+    return name, run
 
 
 def iterate(peer: str, problem: Problem) -> Iterate:

@@ -1,5 +1,6 @@
 """Problems by name: generated, from the shared collection, or from the user's files."""
 
+import concurrent.futures
 import csv
 import dataclasses
 import functools
@@ -15,11 +16,13 @@ import scipy.io
 import scipy.sparse
 
 from . import generators
+from .applications import APPLICATIONS, Application, System
 from .randomness import Array, Random
 
 NAMES = (
     "grad2d-SIDE, grad3d-SIDE, scatter-ROWS, effects-ROWS, tomo-SIDE, dense-ROWSxCOLUMNS[-col], "
-    "helm2d-SIDE, helm3d-SIDE, graph-NODES, sym-ROWS (sizes may end in k or m), dense-tall, "
+    "fit-ROWSxCOLUMNS-CONDITION, helm2d-SIDE, helm3d-SIDE, graph-NODES, sym-ROWS, kernel-ROWS, "
+    f"{'[-SIZE], '.join(APPLICATIONS)}[-SIZE] (sizes may end in k or m), dense-tall, "
     "dense-sym, a matrix in $KRYLITH_DATA/matrices, or [METHOD:]FILE.mtx[.gz]"
 )
 _ALIASES = {"dense-tall": "dense-65536x4096", "dense-sym": "sym-16384"}
@@ -33,6 +36,7 @@ _FAMILIES: dict[str, tuple[str, Callable[..., Any]]] = {
     "helm3d": ("minres", functools.partial(generators.helmholtz, dimensions=3)),
     "graph": ("minres", generators.graph),
     "sym": ("minres", generators.dense_symmetric),
+    "kernel": ("minres", generators.kernel),
 }
 _SIZE = r"([1-9]\d*[km]?)"
 
@@ -62,6 +66,7 @@ class Problem:
     A: Any
     b: Array
     xp: Any
+    definite: bool = False  # known to be positive semidefinite
     timings: dict[str, Any] = dataclasses.field(default_factory=dict)
 
     @property
@@ -106,6 +111,11 @@ class Problem:
     def _norm(self, vector: Array) -> float:
         return float(abs(self.xp.vdot(vector, vector).item()) ** 0.5)
 
+    def error(self, x: Array, reference: Array) -> float:
+        """The relative distance of x from `reference`."""
+        move = to_host if self.xp is np else self.xp.asarray
+        return self._norm(move(x) - move(reference)) / (self._norm(move(reference)) or 1)
+
     def residuals(self, x: Array) -> dict[str, float]:
         """The true ‖r‖/‖b‖ and, for least squares, ‖Aᴴr‖/‖Aᴴb‖."""
         x = to_host(x) if self.xp is np else self.xp.asarray(x)
@@ -131,6 +141,46 @@ def _generator(name: str) -> tuple[str, Callable[[Random], Any]] | None:
         size = _size(match[2])
         return method, lambda random: generate(random, size)
     return None
+
+
+def _application(name: str) -> tuple[Application, int] | None:
+    """Without a size, the large one."""
+    match = re.fullmatch(f"(.+?)(?:-{_SIZE})?", name)
+    if match and (application := APPLICATIONS.get(match[1])):
+        return application, _size(match[2] or application.large)
+    return None
+
+
+def _build(name: str, cache: Path | None) -> System:
+    """An application's A and b, from `cache` if they are there, and otherwise left in it."""
+    found = _application(name)
+    assert found
+    path = cache / f"{name}.npy" if cache else None
+    if path and path.exists():
+        with path.open("rb") as file:
+            b, shape, *arrays = (np.load(file) for _ in range(5))
+        return scipy.sparse.csr_array(tuple(arrays), shape=tuple(shape.tolist())), b
+    A, b = found[0].build(found[1])
+    if path:
+        partial = path.with_suffix(".partial")
+        with partial.open("wb") as file:
+            for array in (b, A.shape, A.data, A.indices.astype("i4"), A.indptr.astype("i4")):
+                np.save(file, array)
+        partial.replace(path)
+    return A, b
+
+
+def fill_cache(names: list[str], cache: Path) -> None:
+    """Makes the applications among `names` side by side, since a large one takes seconds."""
+
+    def build(name: str) -> None:
+        if _application(name) and not (cache / f"{name}.npy").exists():
+            _build(name, cache)
+
+    cache.mkdir(parents=True, exist_ok=True)
+    with concurrent.futures.ThreadPoolExecutor(os.cpu_count()) as pool:
+        for name in dict.fromkeys(names):  # errors are left to the real use, which reports them
+            pool.submit(build, name)
 
 
 def _collection() -> Path:
@@ -162,16 +212,30 @@ def _read(name: str, path: Path, method: str | None) -> Problem:
     return Problem(name, method, A.astype(dtype), b.astype(dtype), np)
 
 
-def find(name: str) -> Callable[[Any], Problem]:
+def find(name: str, cache: Path | None = None) -> Callable[[Any], Problem]:
     """What makes the problem, given an array module. Files are read on the host."""
     if generator := _generator(name):
         method, generate = generator
 
         def make(xp: Any) -> Problem:
             A = generate(Random(xp, seed=1))
-            return Problem(name, method, A, Random(xp, seed=2).normal(A.shape[0]), xp)
+            b = Random(xp, seed=2).normal(A.shape[0])
+            return Problem(name, method, A, b, xp, definite=name.startswith("kernel"))
 
         return make
+    if fit := re.fullmatch(rf"fit-{_SIZE}x{_SIZE}-([1-9]\d*(?:e\d+)?)", name):
+        sizes = _size(fit[1]), _size(fit[2]), float(fit[3])
+        return lambda xp: Problem(name, "lsmr", *generators.fit(Random(xp, seed=1), *sizes), xp)
+    if found := _application(name):
+        application = found[0]
+
+        def upload(xp: Any) -> Problem:
+            A, b = _build(name, cache)
+            A.has_canonical_format = True
+            A, b = (A, b) if xp is np else (to_device(A), to_device(b))
+            return Problem(name, application.method, A, b, xp, application.definite)
+
+        return upload
     if name in (methods := shared_methods()):
         return lambda _: _read(name, _collection() / f"{name}.mtx.gz", methods[name])
     chosen, _, rest = name.partition(":")
@@ -181,5 +245,5 @@ def find(name: str) -> Callable[[Any], Problem]:
     return lambda _: _read(name, path, stated)
 
 
-def load(name: str, xp: Any) -> Problem:
-    return find(name)(xp)
+def load(name: str, xp: Any, cache: Path | None = None) -> Problem:
+    return find(name, cache)(xp)

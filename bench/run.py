@@ -3,6 +3,7 @@
 import argparse
 import collections
 import sys
+import tempfile
 
 from . import problems, sections, tables
 from .harness import PEERS, Settings
@@ -29,19 +30,26 @@ def _steps(arguments: argparse.Namespace) -> list[Step]:
 
 
 def benchmark(arguments: argparse.Namespace) -> int:
+    with tempfile.TemporaryDirectory(prefix="krylith-bench-") as folder:
+        return _benchmark(arguments, arguments.cache or folder)
+
+
+def _benchmark(arguments: argparse.Namespace, cache: str) -> int:
     if unknown := set(arguments.peers) - {*PEERS, "none"}:
         raise ValueError(f"no peer is called {unknown.pop()!r}; there are {', '.join(PEERS)}")
     steps = _steps(arguments)
     if not steps:
         raise ValueError("there is nothing to measure; the shared section needs KRYLITH_DATA")
+    idle = [] if any(step.section == "answer" for step in steps) else ["direct"]
     scale = 0.2 if arguments.quick else 1.0
     settings = Settings(
         device=arguments.device,
-        peers=tuple(arguments.peers),
+        peers=tuple(peer for peer in arguments.peers if peer not in idle),
         seconds=arguments.seconds or scale * Settings.seconds,
         cap=arguments.cap or scale * Settings.cap,
         tolerance=arguments.tolerance,
         tuning=arguments.tuning,
+        cache=cache,
     )
     timeout = arguments.timeout or 30 + 30 * max(settings.cap, settings.seconds)
     supervisor = Supervisor(settings, arguments.json, timeout, arguments.deadline)

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 from . import timing
 from .harness import Harness, Row, Settings, new_record
-from .problems import Problem
+from .problems import Problem, fill_cache
 
 _START_SECONDS = 120  # CuPy compiles its kernels on a new machine
 _MOST_CRASHES = 2  # of one problem under one tuning
@@ -126,14 +126,14 @@ class Supervisor:
                 elif self._crashes[step.problem, step.tuning] >= _MOST_CRASHES:
                     self._leave_out(f"{step}: that problem has crashed twice")
                 else:
-                    self._measure(step)
+                    self._measure(step, steps)
                 self._save()
                 yield step
         finally:
             self._end_child()
 
-    def _measure(self, step: Step) -> None:
-        child = self._child or self._start_child()
+    def _measure(self, step: Step, steps: list[Step]) -> None:
+        child = self._child or self._start_child(steps)
         before = time.perf_counter()
         try:
             child.run(step, self._timeout)
@@ -144,9 +144,11 @@ class Supervisor:
             print("FAILED", self.record["failures"][-1], file=sys.stderr, flush=True)
         self._spend(step.section, before)
 
-    def _start_child(self) -> _Child:
+    def _start_child(self, steps: list[Step]) -> _Child:
         before = time.perf_counter()
         self._child = _Child(self._settings, self.record)
+        if self._settings.cache:  # while the child starts
+            fill_cache([step.problem for step in steps], Path(self._settings.cache))
         try:
             self._child.wait(_START_SECONDS)
         except Crash as crash:

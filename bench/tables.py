@@ -113,6 +113,52 @@ def _solution(record: Row, name: str, row: Row) -> Cells:
     }
 
 
+def _answer(record: Row, name: str, row: Row) -> Cells:
+    ours, direct = row["krylith"], row.get("direct")
+    limit = targets.ANSWER_MS.get(name)
+    if direct and name in targets.ANSWER_OVER_DIRECT:
+        limit = float(f"{1e3 * direct['solve'] * targets.ANSWER_OVER_DIRECT[name]:.3g}")
+    total = judged(1e3 * ours["solve"], _target(record, limit))
+    rivals = [row[who] for who in ("direct", "cupy", "scipy") if who in row]
+    winners = [
+        run.get("name", "cg")
+        for run in rivals
+        if not run.get("capped") and (not ours["solved"] or run["solve"] < ours["solve"])
+    ]
+    return {
+        "solve": total if ours["solved"] else f"{ms(ours['solve'])} NOT SOLVED ({ours['stop']})",
+        "set-up": ms(ours["setup"]),
+        "building M": ms(ours["building"]),
+        "chosen": f"{ours['method']}, {ours['preconditioner']}",
+        "iterations": str(ours["iterations"]),
+        "held, MB": number(ours["bytes"], 1e-6),
+        "peak, MB": number(ours["peak_bytes"], 1e-6),
+        "residual": number(ours.get("normal_residual", ours["residual"])),
+        "error of x": judged(ours.get("error"), targets.ANSWER_ERROR),
+        "direct": f"{direct['name']} {ms(direct['solve'])}" if direct else "",
+        "CuPy's cg": _solve(row.get("cupy")),
+        "SciPy's cg": _solve(row.get("scipy")),
+        "beaten by": ", ".join(winners),
+    }
+
+
+def _count(run: Row | None) -> str:
+    if not run:
+        return ""
+    return str(run["iterations"]) + ("" if run["solved"] else f" ({run['stop']})")
+
+
+def _iterations(record: Row, name: str, row: Row) -> Cells:
+    ours, limit = row["krylith"], targets.iteration_targets().get(name)
+    met = limit and ours["solved"] and ours["iterations"] <= limit
+    return {
+        "chosen": f"{ours['method']}, {ours['preconditioner']}",
+        "Krylith": _count(ours),
+        "target": f"{limit} {'met' if met else 'MISSED'}" if limit else "",
+        "PyAMG": _count(row.get("pyamg")),
+    }
+
+
 def _preconditioned(record: Row, name: str, row: Row) -> Cells:
     return {"plain": _solve(row.get("plain")), "Jacobi": _solve(row.get("jacobi"))}
 
@@ -180,6 +226,8 @@ def _cpu(record: Row, name: str, row: Row) -> Cells:
 
 _SOLVES = "ms (iterations, true ‖r‖/‖b‖ or ‖Aᴴr‖/‖Aᴴb‖); > marks a capped run"
 _TABLES: dict[str, tuple[str, Callable[[Row, str, Row], Cells]]] = {
+    "answer": ("Time to an answer: one call of krylith.solve, ms", _answer),
+    "iterations": ('Iterations with preconditioner="auto"', _iterations),
     "iteration": ("One iteration, µs", _iteration),
     "single": ("Single precision, µs an iteration", _single),
     "setup": ("Set-up from arrays on the device, and memory", _setup),

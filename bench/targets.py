@@ -1,6 +1,11 @@
 """The speed that the project aims for, on an H100."""
 
+import csv
+import functools
+from pathlib import Path
 from typing import NamedTuple
+
+from .applications import APPLICATIONS
 
 
 class Target(NamedTuple):
@@ -40,3 +45,36 @@ DENSE_SHARE = 0.1  # of a dense matrix's bytes: far short of a copy
 MEMORY_OVER_CSR = {"lsmr": 2.2, "minres": 1.2}
 MEMORY_VECTORS = 10
 UPDATABLE_BYTES_AN_ENTRY = 8
+
+ANSWER_MS = {
+    "fit-20kx200-1e4": 1.5,
+    "fit-4mx20-1e4": 3,
+    "fit-1mx500-1e4": 20,
+    "fit-65536x4096-10": 50,
+    "fit-65536x4096-1e3": 50,
+    "fit-65536x4096-1e6": 50,
+    "kernel-20k": 40,
+    "poisson3d": 110,
+    "poisson2d": 120,
+    "jumps3d": 140,
+    "anisotropic2d": 140,
+    "mesh-laplacian": 160,
+    "elasticity": 400,
+    "weighted-gradient": 120,
+    "worker-firm": 100,
+    "effects-chain": 170,
+    "stokes": 600,
+    "darcy": 600,
+}
+ANSWER_OVER_DIRECT = {"dense-sym": 1.15}
+ANSWER_ERROR = 1e-6  # of x, from the direct solver's
+
+
+@functools.cache
+def iteration_targets() -> dict[str, int]:
+    """The most iterations with preconditioner="auto", on any device: the table of the tests."""
+    path = Path(__file__).resolve().parents[1] / "tests" / "python" / "iteration-targets.csv"
+    sizes = {name: f"-{application.small}" for name, application in APPLICATIONS.items()}
+    with path.open(encoding="utf-8") as table:
+        rows = list(csv.DictReader(table))
+    return {row["name"] + sizes.get(row["name"], ""): int(row["target"]) for row in rows}

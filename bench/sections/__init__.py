@@ -4,10 +4,11 @@ from collections.abc import Callable
 from typing import NamedTuple, TypeAlias
 
 from .. import problems
+from ..applications import APPLICATIONS
 from ..harness import Harness, Row
 from ..problems import Problem
-from ..targets import ITERATION, LARGE
-from . import calls, features, iteration, solution
+from ..targets import ANSWER_MS, ITERATION, LARGE, iteration_targets
+from . import answer, calls, features, iteration, solution
 
 Measure: TypeAlias = Callable[[Harness, Problem, Row], None]
 
@@ -39,7 +40,16 @@ def catalogue() -> dict[str, Section]:
     for_cpu = ["grad3d-64", "effects-500k", "tomo-128", "graph-100k", "dense-8192x1024", "sym-3k"]
     shapes = ["65536x4096-col", "4096x65536", "4096x65536-col", "10mx20", "10mx20-col"]
     shapes += ["2mx100-col", "500kx500-col", "2000x131072", "5000x90k", "1000x4000", "300x10k"]
+    counted = [
+        name
+        for name in iteration_targets()
+        if name in shared or name.rpartition("-")[0] in APPLICATIONS
+    ]
+    applied = ["poisson2d-60", "worker-firm-2k", "stokes-16"]
+    answered = ["fit-2kx50-1e4", "sym-200", "kernel-300", *applied]
     return {
+        "answer": Section(answer.time_to_answer, [*ANSWER_MS, "dense-sym"], answered),
+        "iterations": Section(answer.iterations, counted, applied),
         "iteration": Section(iteration.against_peers, list(ITERATION), quick),
         "single": Section(iteration.single_precision, LARGE, small),
         "setup": Section(features.setup_and_memory, list(ITERATION), small),

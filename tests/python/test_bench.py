@@ -37,6 +37,11 @@ def _one_thread(monkeypatch):
         ("tomo-32", (11 * 48, 1024), 2 * 11 * 1024),
         ("dense-30x4-col", (30, 4), 120),
         ("sym-7", (7, 7), 49),
+        ("fit-30x4-1e3", (30, 4), 120),
+        ("kernel-7", (7, 7), 49),
+        ("poisson3d-5", (125, 125), 725),
+        ("worker-firm-1k", (5000, 1100), 10_000),
+        ("darcy-2", (16, 16), 60),
     ],
 )
 def test_sizes(name, shape, entries):
@@ -53,6 +58,43 @@ def test_structure():
     assert np.allclose(problems.load("tomo-32", np).A.sum(axis=0), 11)
     normal = Random(np, 1).normal(100_000)
     assert (normal.mean(), normal.std()) == pytest.approx((0, 1), abs=0.01)
+
+
+def test_the_dense_problems_of_the_time_to_an_answer():
+    A, b = problems.load("fit-4kx10-1e4", np).host
+    assert np.linalg.cond(A) == pytest.approx(1e4, rel=0.1)
+    assert np.linalg.lstsq(A, b)[1][0] ** 0.5 == pytest.approx(0.01 * np.linalg.norm(b), rel=0.1)
+    K = problems.load("kernel-200", np).A
+    assert np.allclose(K.diagonal(), 1.001)
+    assert np.linalg.eigvalsh(K)[0] >= 1e-3
+    assert 1 < -0.1 * np.log(K.min()) < 3  # the square of the largest distance in the cube
+
+
+def test_the_laplacian_is_the_sum_over_its_axes():
+    line = scipy.sparse.diags_array([-1.0, 2.0, -1.0], offsets=[-1, 0, 1], shape=(4, 4))
+    expected = scipy.sparse.kronsum(1e-3 * line, line).toarray()
+    assert np.allclose(problems.load("anisotropic2d-4", np).A.toarray(), expected, atol=0)
+
+
+def test_the_cache_gives_the_same_problem(tmp_path):
+    problems.fill_cache(["stokes-5", "sym-3"], tmp_path)
+    assert [path.name for path in tmp_path.iterdir()] == ["stokes-5.npy"]
+    made, read = (problems.load("stokes-5", np, cache) for cache in (None, tmp_path))
+    assert (made.A != read.A).nnz == 0
+    assert np.array_equal(made.b, read.b)
+
+
+def test_an_answer_is_judged_and_a_faster_peer_is_named():
+    ours = {"solve": 0.2, "solved": True, "method": "minres", "preconditioner": "factor"}
+    ours |= dict.fromkeys(["setup", "building", "iterations", "bytes", "peak_bytes", "residual"], 1)
+    record = new_record(Settings())
+    row = {"krylith": ours | {"error": 1e-3}, "direct": {"name": "LU", "solve": 0.1}}
+    unsolved = ours | {"solve": 0.01, "solved": False, "stop": "stagnated"}
+    record["results"]["answer"] = {"dense-sym": row, "darcy": {"krylith": unsolved}}
+    text = tables.render(record, markdown=True)
+    assert "| dense-sym | 200 MISSES 115 |" in text
+    assert "| 1e-03 MISSES 1e-06 | LU 100 | LU |" in text
+    assert "| darcy | 10.0 NOT SOLVED (stagnated) |" in text
 
 
 def test_floors():
@@ -134,6 +176,10 @@ def test_a_quick_run_and_its_report(tmp_path, capsys):
     for row in results["solution"].values():
         assert row["krylith"]["capped"] or row["krylith"]["stop"] in ("converged", "least_squares")
     assert not all(row["krylith"]["capped"] for row in results["solution"].values())
+
+    assert results["answer"]["fit-2kx50-1e4"]["krylith"]["error"] < 1e-6
+    assert results["answer"]["poisson2d-60"]["scipy"]["residual"] < 2e-8
+    assert results["iterations"]["poisson2d-60"]["krylith"]["solved"]
 
     pytest.importorskip("matplotlib")
     assert main(["report", path, "--markdown", "--plots", str(tmp_path)]) == 0
