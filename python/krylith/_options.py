@@ -70,12 +70,12 @@ class Translation:
         self,
         call: Call,
         raw: _abi.Options,
-        least_squares: bool,
+        method: str,
         shape: tuple[int, int],
         dtype: DType,
         x: Array,
     ) -> None:
-        self.call, self.raw, self.least_squares = call, raw, least_squares
+        self.call, self.raw, self.method = call, raw, method
         self.shape, self.dtype, self.x = shape, dtype, x
         self.columns: int = 1 if x.ndim == 1 else x.shape[1]
         self.history: Array | None = None
@@ -150,7 +150,7 @@ class Translation:
             raw.preconditioner_diagonal, raw.preconditioner_memory = self._diagonal(name, value)
 
     def set_inverse_preconditioner(self, name: str, value: Any) -> None:
-        if not self.least_squares:
+        if self.method == "minres":
             raise ValueError(f"{name} is for least squares: give MINRES its M as preconditioner")
         if not _is_applied(value):
             raise TypeError(
@@ -181,7 +181,9 @@ class Translation:
         call.follow(kind or NUMPY)
         raw.preconditioner = _abi.PRECONDITIONERS["callback"]
         raw.preconditioner_apply = forward.callback(lambda: call)
-        if self.least_squares and adjoint is not None and not raw.preconditioner_is_inverse:
+        if adjoint is None or self.method == "minres" or raw.preconditioner_is_inverse:
+            return
+        if self.method != "auto" or not _operators.lacks_adjoint(adjoint):
             raw.preconditioner_adjoint = adjoint.callback(lambda: call)
 
     def set_progress(self, name: str, function: Any) -> None:

@@ -219,9 +219,7 @@ class Solver:
         b, source = call.vectors("b", b, matrix.dtype)
         x, target = call.output(b, source.order, matrix.shape[1], matrix.dtype)
         raw = _abi.Options.from_buffer_copy(self._defaults)
-        translation = Translation(
-            call, raw, self._method != "minres", matrix.shape, matrix.dtype, x
-        )
+        translation = Translation(call, raw, self._method, matrix.shape, matrix.dtype, x)
         results = (_abi.Result * max(source.columns, 1))()
         results[0].size = _RESULT_SIZE
         solver = self._handles.solver
