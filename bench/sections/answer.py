@@ -104,9 +104,9 @@ def time_to_answer(harness: Harness, problem: Problem, row: Row) -> None:
 def _pyamg(problem: Problem) -> Row:
     """Its V-cycle at its defaults, inside Krylith's method, so that the stopping tests agree."""
     pyamg = peers.need("pyamg")
-    A, b = problem.host
     if not problem.sparse:
         raise Unavailable("it needs a sparse matrix")
+    A, b = problem.host
     keyword, definite = "preconditioner", A
     if problem.method != "minres":
         keyword, definite = "inverse_preconditioner", A.conj().T @ A

@@ -223,21 +223,12 @@ static bool check_rivals(const argument_parser *parser)
            check_one_of(parser, forms, sizeof forms / sizeof *forms);
 }
 
-const char *cli_method_word(krylith_method method)
-{
-    static const char *const words[] = {[KRYLITH_LSMR] = "lsmr",
-                                        [KRYLITH_LSQR] = "lsqr",
-                                        [KRYLITH_MINRES] = "minres",
-                                        [KRYLITH_AUTO] = "solve"};
-    return words[method];
-}
-
 static bool take_operand(const char *word, cli_arguments *arguments, io_error *error)
 {
     if (!arguments->method_name) {
         arguments->method_name = word;
         for (int method = KRYLITH_LSMR; method <= KRYLITH_AUTO; method++)
-            if (equal(word, cli_method_word(method)))
+            if (equal(word, method == KRYLITH_AUTO ? "solve" : krylith_method_name(method)))
                 arguments->method = (krylith_method)method;
         return arguments->method ||
                IO_FAIL(error, "the method must be solve, lsmr, lsqr or minres, not '%s'", word);

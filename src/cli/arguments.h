@@ -34,9 +34,6 @@ typedef struct cli_arguments {
     krylith_options options; /* complete but for its pointers */
 } cli_arguments;
 
-/* The word that asks for a method. */
-const char *cli_method_word(krylith_method method);
-
 /* After --help or --version, only that field is set. */
 bool cli_parse_arguments(int argc, char **argv, cli_arguments *arguments, io_error *error);
 

@@ -92,7 +92,7 @@ void cli_print_summary(FILE *stream, const cli_arguments *arguments, const cli_o
     else
         print_table(stream, outcome);
     if (arguments->method == KRYLITH_AUTO)
-        fprintf(stream, "  method              %s\n", cli_method_word(worst->method));
+        fprintf(stream, "  method              %s\n", krylith_method_name(worst->method));
     if (worst->preconditioner != KRYLITH_PRECONDITIONER_NONE)
         fprintf(stream, "  preconditioner      %s\n",
                 krylith_preconditioner_name(worst->preconditioner));
@@ -152,7 +152,7 @@ void cli_print_json(const cli_arguments *arguments, const cli_outcome *outcome)
     putchar('{');
     print_json_column(worst);
     printf(", \"method\": \"%s\", \"precision\": \"%s\", \"device\": \"%s\", \"device_name\": ",
-           cli_method_word(worst->method), precision_text(arguments),
+           krylith_method_name(worst->method), precision_text(arguments),
            device_text(&outcome->device).text);
     print_json_string(outcome->device.name);
     printf(", \"preconditioner\": \"%s\"", krylith_preconditioner_name(worst->preconditioner));
