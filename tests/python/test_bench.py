@@ -40,7 +40,7 @@ def _one_thread(monkeypatch):
         ("fit-30x4-1e3", (30, 4), 120),
         ("kernel-7", (7, 7), 49),
         ("poisson3d-5", (125, 125), 725),
-        ("worker-firm-1k", (5000, 1100), 10_000),
+        ("weighted-gradient-4", (24, 16), 48),
         ("darcy-2", (16, 16), 60),
     ],
 )
