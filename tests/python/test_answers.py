@@ -47,8 +47,8 @@ def assert_meets_target(name, A, b, device):
     rounding = np.finfo(float).eps * size * (norm(b) + size * norm(x))
     consistent = norm(r) <= TOLERANCE * (norm(b) + size * norm(x))
     assert consistent or norm(A.conj().T @ r) <= TOLERANCE * size * norm(r) + rounding
-    # An x that has exploded along a null vector passes those tests.
-    assert norm(scipy.sparse.linalg.norm(A, axis=0) * x) <= 1e6 * norm(b)
+    # An x that has exploded along a null vector passes those tests. The right ones give under 10.
+    assert norm(scipy.sparse.linalg.norm(A, axis=0) * x) <= 1e3 * norm(b)
 
 
 @pytest.mark.parametrize("name", TARGETS)
