@@ -14,6 +14,8 @@
     X(own_matrix)                                                                                  \
     X(factor)                                                                                      \
     X(multigrid)                                                                                   \
+    X(multigrid_saddle)                                                                            \
+    X(multigrid_resources)                                                                         \
     X(automatic)                                                                                   \
     X(operators)                                                                                   \
     X(columns)                                                                                     \

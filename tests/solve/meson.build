@@ -9,7 +9,7 @@ hard_cases = custom_target('hard_cases',
 
 solve_groups = [
   'abi', 'interface', 'compare', 'hard', 'trivial', 'stops', 'units', 'singular', 'preconditioners',
-  'own_matrix', 'factor', 'multigrid', 'automatic',
+  'own_matrix', 'factor', 'multigrid', 'multigrid_saddle', 'multigrid_resources', 'automatic',
   'operators', 'columns', 'updates', 'watching', 'bad_matrices', 'bad_solves', 'allocation',
   'streams', 'repeat', 'load', 'properties', 'huge',
 ]
@@ -27,7 +27,7 @@ harness = static_library('harness',
 )
 harness_dep = declare_dependency(link_whole: harness, include_directories: '.', dependencies: harness_deps)
 
-solve_sources = files('groups.c')
+solve_sources = files('groups.c', 'multigrid_problems.c')
 foreach group : solve_groups
   solve_sources += files(group + '.c')
 endforeach

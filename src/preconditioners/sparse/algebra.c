@@ -57,17 +57,27 @@ int32_t *kry_lines(kry_site *site, kry_rows a)
     return kry_lend(site, lines);
 }
 
-kry_rows kry_combine(kry_site *site, double factor, kry_rows a, const double *added)
+static kry_rows combine(kry_site *site, double factor, kry_rows a, const double *added, bool hollow)
 {
     const int scope = kry_begin_scope(site);
     kry_rows sum = kry_begin_rows(site, a.rows, a.columns);
-    KRY_EACH(site, count_combined, a.rows, a, sum, added);
+    KRY_EACH(site, count_combined, a.rows, a, sum, added, hollow);
     kry_make_room(site, &sum);
     const int32_t *lines = kry_lines(site, a);
-    KRY_EACH(site, combine_entries, a.count, a, sum, lines, factor);
+    KRY_EACH(site, combine_entries, a.count, a, sum, lines, factor, hollow);
     if (added)
-        KRY_EACH(site, combine_diagonal, a.rows, a, sum, added);
+        KRY_EACH(site, combine_diagonal, a.rows, a, sum, added, hollow);
     return kry_end_scope_with(site, scope, sum);
+}
+
+kry_rows kry_combine(kry_site *site, double factor, kry_rows a, const double *added)
+{
+    return combine(site, factor, a, added, false);
+}
+
+kry_rows kry_off_diagonal(kry_site *site, kry_rows a)
+{
+    return combine(site, 1, a, NULL, true);
 }
 
 kry_rows kry_add_rows(kry_site *site, kry_rows a, double factor, kry_rows b)

@@ -30,6 +30,7 @@ int32_t *kry_lines(kry_site *site, kry_rows a);
 
 /* factor A + diag(added), for an A of any type. `added` may be NULL. */
 kry_rows kry_combine(kry_site *site, double factor, kry_rows a, const double *added);
+kry_rows kry_off_diagonal(kry_site *site, kry_rows a);
 /* A + factor B. */
 kry_rows kry_add_rows(kry_site *site, kry_rows a, double factor, kry_rows b);
 kry_rows kry_adjoint(kry_site *site, kry_rows a);
@@ -37,7 +38,7 @@ kry_rows kry_adjoint(kry_site *site, kry_rows a);
 void kry_scale_rows(kry_site *site, kry_rows a, const double *left, const double *right);
 /* The real part of the diagonal. */
 double *kry_diagonal_of(kry_site *site, kry_rows a);
-/* 1 / x, or its root, where x is positive, and 0 elsewhere. */
+/* 1 / x, or its root, where x is positive, and 1 elsewhere: MINRES needs a definite M. */
 double *kry_reciprocals(kry_site *site, const double *x, int32_t count, bool root);
 /* sum_j |a_ij|^2 weights_j. NULL stands for ones. */
 double *kry_row_squares(kry_site *site, kry_rows a, const double *weights);
@@ -70,6 +71,8 @@ kry_rows kry_gram_matrix(kry_site *site, kry_rows b, kry_rows adjoint);
 kry_site kry_site_for(const kry_system *system);
 /* A view of the system's A, in its own type. It refuses a dense one. */
 kry_rows kry_stored_rows(kry_site *site, const kry_system *system);
+/* B + diag(added), where `added` may be NULL. */
+kry_rows kry_scaled_rows(kry_site *site, const double *added);
 /* The whole of S, exact, column-major and packed, for a sparse A with few columns. */
 krylith_status kry_sparse_system_as_dense(const kry_system *system, kry_buffer *dense);
 

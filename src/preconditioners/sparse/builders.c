@@ -8,7 +8,7 @@ typedef enum wish { ANY, MULTIGRID, SADDLE } wish;
 static kry_semidefinite normal_matrix(kry_site *site, const kry_system *system)
 {
     const int scope = kry_begin_scope(site);
-    const kry_rows b = kry_combine(site, system->scale, kry_stored_rows(site, system), NULL);
+    const kry_rows b = kry_scaled_rows(site, NULL);
     const kry_rows adjoint = kry_adjoint(site, b);
     kry_semidefinite s = {
         .a = kry_combine(site, 1, kry_gram_matrix(site, b, adjoint), system->added)};
@@ -22,7 +22,7 @@ static kry_semidefinite normal_matrix(kry_site *site, const kry_system *system)
 static kry_rows oriented_matrix(kry_site *site, const kry_system *system)
 {
     const int scope = kry_begin_scope(site);
-    kry_rows s = kry_combine(site, system->scale, kry_stored_rows(site, system), system->added);
+    kry_rows s = kry_scaled_rows(site, system->added);
     double *signs = kry_diagonal_of(site, s);
     KRY_EACH(site, take_signs, s.rows, signs);
     if (kry_total(site, signs, s.rows) < 0)

@@ -10,7 +10,7 @@
 #define LEAST_LINKS 0.25
 enum {
     MOST_FACTORS = 8, /* layers beyond these are those of a mesh, which has no factors */
-    SWEEPS = 8        /* enough to average over some dozens of levels */
+    SWEEPS = 16       /* enough to average over some dozens of levels */
 };
 
 /* The levels of a large factor have few observations, but chance blurs that. The null vectors of a
@@ -29,9 +29,30 @@ double *kry_seniority(kry_site *site, kry_rows b, kry_rows adjoint)
     return seniority;
 }
 
+/* Where the unknowns come factor by factor, their order tells more than counts can. It then falls
+ * into a few runs without links inside, and a longer run is junior. Otherwise this returns NULL. */
+static double *seniority_by_order(kry_site *site, kry_rows a)
+{
+    int64_t starts[MOST_FACTORS + 1] = {0};
+    int runs = 0;
+    for (; starts[runs] < a.rows; runs++) {
+        if (runs == MOST_FACTORS)
+            return NULL;
+        starts[runs + 1] =
+            a.rows - (int64_t)KRY_LARGEST(site, find_end_of_run, a.rows, a, starts[runs]);
+    }
+    double *seniority = KRY_BORROW(site, double, a.rows);
+    for (int run = 0; run < runs; run++) {
+        const int64_t length = starts[run + 1] - starts[run];
+        KRY_EACH(site, rank_run, length, seniority, starts[run], -(double)length);
+    }
+    return seniority;
+}
+
 /* A colouring in layers. Each holds the unknowns whose junior neighbours all lie in earlier ones.
  */
 typedef struct layering {
+    const double *seniority;
     int count;
     bool complete;
     int8_t *layers[2]; /* [count % 2] is the latest */
@@ -42,7 +63,7 @@ static double *add_layer(kry_site *site, const kry_semidefinite *s, layering *l)
 {
     const int from = l->count % 2;
     double *marks = KRY_BORROW(site, double, s->a.rows);
-    l->complete = !KRY_LARGEST(site, peel_layer, s->a.rows, s->a, s->seniority, l->layers[from],
+    l->complete = !KRY_LARGEST(site, peel_layer, s->a.rows, s->a, l->seniority, l->layers[from],
                                l->layers[1 - from], marks, l->count);
     l->count++;
     return marks;
@@ -76,8 +97,12 @@ bool kry_eliminate(kry_site *site, kry_program *program, kry_semidefinite *s, in
     const int scope = kry_begin_scope(site);
     const kry_rows a = s->a;
     layering l = {.layers = {kry_assign_kinds(site, a, NULL, 1), KRY_BORROW(site, int8_t, a.rows)}};
+    l.seniority = seniority_by_order(site, a);
+    if (!l.seniority)
+        l.seniority = s->seniority;
     const double *first = add_layer(site, s, &l);
-    if (kry_total(site, first, a.rows) < LEAST_SHARE * a.rows ||
+    const double count = kry_total(site, first, a.rows);
+    if (count < LEAST_SHARE * a.rows || count == a.rows ||
         kry_total_length(site, a, 2, INT64_MAX, first) > kry_product_budget(a)) {
         kry_end_scope(site, scope, NULL);
         return false;

@@ -1,5 +1,5 @@
-/* The levels of multigrid, and one V-cycle through them. Each level is scaled to a unit diagonal,
- * so that every step of the cycle is one fused product. */
+/* The levels of multigrid, and one V-cycle through them. Each level is scaled to A = I + N, so that
+ * every step of the cycle is one fused product, and only N is stored. */
 #include "preconditioners/sparse/definite.h"
 #include "preconditioners/sparse/level.h"
 #include "preconditioners/sparse/spectrum.h"
@@ -21,7 +21,7 @@ enum {
 
 /* The way back up through a level. */
 typedef struct stage {
-    const kry_operator *a;
+    const kry_operator *n;
     double omega[2]; /* Jacobi steps of these lengths make the Chebyshev polynomial of degree 2 */
     int b, x, spare;
     kry_subspace coarse;
@@ -130,26 +130,29 @@ static void descend(kry_site *site, kry_program *program, const kry_level *fine,
     kry_scale_rows(site, t.p, NULL, scales);
     kry_scale_rows(site, t.adjoint, scales, NULL);
     kry_return(site, scales);
-    kry_append_blend(site, program, at->a, at->x, at->spare,
-                     (kry_terms){.of_product = -1, .of_u = 1, .u = at->b});
+    kry_append_blend(site, program, at->n, at->x, at->spare, (kry_terms){-1, 1, at->b, -1, at->x});
     at->coarse = kry_enter_subspace(site, program, t.p, t.adjoint, at->spare);
 }
 
 /* Stores the level's matrix, and appends the smoothing from x = 0:
  * x = (omega_0 + omega_1) b - omega_0 omega_1 A b. Returns the largest eigenvalue. */
-static double smooth_first(kry_site *site, kry_program *program, const kry_level *level, stage *at)
+static double smooth_first(kry_site *site, kry_program *program, const kry_level *level,
+                           memory *left, stage *at)
 {
-    at->a = kry_store(site, program, kry_combine(site, 1, level->a, NULL));
+    const kry_rows n = kry_off_diagonal(site, level->a);
+    left->room -= kry_bytes_of(n);
+    left->vectors += 3.0 * n.rows * (double)KRY_SIZE_OF(n.type);
+    at->n = kry_store(site, program, n);
     at->spare = kry_new_vector(site, program, level->a.rows);
-    const kry_range ritz = kry_ritz_range(site, at->a, LANCZOS_STEPS);
+    const kry_range ritz = kry_ritz_range(site, at->n, LANCZOS_STEPS);
     KRY_SUITS(site, ritz.low >= -sqrt(site->epsilon) * ritz.top, INDEFINITE);
     const double top = RITZ_MARGIN * fmax(ritz.top, 1);
     const double low = top / SMOOTHED_RANGE;
     at->omega[0] = 2 / (top + low + (top - low) * sqrt(0.5));
     at->omega[1] = 2 / (top + low - (top - low) * sqrt(0.5));
-    kry_append_blend(site, program, at->a, at->b, at->x,
+    kry_append_blend(site, program, at->n, at->b, at->x,
                      (kry_terms){.of_product = -at->omega[0] * at->omega[1],
-                                 .of_u = at->omega[0] + at->omega[1],
+                                 .of_u = at->omega[0] + at->omega[1] - at->omega[0] * at->omega[1],
                                  .u = at->b});
     return top / RITZ_MARGIN;
 }
@@ -160,8 +163,8 @@ static void ascend(kry_site *site, kry_program *program, const stage *at)
     const int x[2] = {at->x, at->spare};
     kry_leave_subspace(site, program, at->coarse, at->x, at->x);
     for (int k = 0; k < 2; k++)
-        kry_append_blend(site, program, at->a, x[k], x[1 - k],
-                         (kry_terms){-at->omega[k], at->omega[k], at->b, 1, x[k]});
+        kry_append_blend(site, program, at->n, x[k], x[1 - k],
+                         (kry_terms){-at->omega[k], at->omega[k], at->b, 1 - at->omega[k], x[k]});
 }
 
 void kry_append_cycle(kry_site *site, kry_program *program, kry_semidefinite s, int x, int y)
@@ -179,11 +182,9 @@ void kry_append_cycle(kry_site *site, kry_program *program, kry_semidefinite s, 
             kry_append_factor(site, program, last, at->b, at->x);
             break;
         }
-        const double top = smooth_first(site, program, &level, at);
+        const double top = smooth_first(site, program, &level, &left, at);
         if (level.t_is_a_guess)
             kry_relax_guess(site, &level);
-        left.room -= kry_bytes_of(level.a);
-        left.vectors += 3.0 * level.a.rows * (double)KRY_SIZE_OF(site->type);
         kry_level coarse = {.t_is_a_guess = level.t_is_a_guess};
         const transfer t = coarsen(site, &level, top, &left.room, &coarse);
         if (t.p.columns == 0 || at == stages + KRY_MOST_LEVELS - 1)

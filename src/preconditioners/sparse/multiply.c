@@ -3,8 +3,9 @@
 #include "matrix/assemble.h"
 #include "preconditioners/sparse/algebra.h"
 
-/* Those rows of A B whose `lengths` are KRY_LONG_ROW. The rest stay empty. */
-static kry_rows multiply_long_rows(kry_site *site, kry_rows a, kry_rows b, const int64_t *lengths)
+/* The partial products of those rows of A B whose `lengths` are KRY_LONG_ROW, sorted. */
+static kry_rows sort_partial_products(kry_site *site, kry_rows a, kry_rows b,
+                                      const int64_t *lengths)
 {
     const int scope = kry_begin_scope(site);
     const int32_t *lines = kry_lines(site, a);
@@ -20,33 +21,38 @@ static kry_rows multiply_long_rows(kry_site *site, kry_rows a, kry_rows b, const
     kry_return(site, starts);
 
     kry_csr csr = {0};
+    kry_entries entries = {
+        .rows = a.rows, .columns = b.columns, .count = count, .type = site->type, .values = values};
     if (!site->status) {
-        kry_merge merge = {0};
-        kry_entries entries = {.rows = a.rows,
-                               .columns = b.columns,
-                               .count = count,
-                               .row_indices = kry_take_over(site, rows),
-                               .column_indices = kry_take_over(site, columns),
-                               .type = site->type,
-                               .values = values};
-        site->status = kry_assemble(site->context, &entries, &csr, &merge);
-        kry_release(site->context, &merge.runs);
-        kry_release_values(site->context, &merge.entries);
+        entries.row_indices = kry_take_over(site, rows);
+        entries.column_indices = kry_take_over(site, columns);
+        site->status = kry_assemble(site->context, &entries, &csr, NULL);
     }
     return kry_end_scope_with(site, scope, kry_lend_rows(site, &csr));
+}
+
+static kry_runs number_runs(kry_site *site, kry_rows terms)
+{
+    const kry_runs runs = {terms, kry_lines(site, terms),
+                           KRY_BORROW(site, int64_t, terms.count + 1)};
+    KRY_EACH(site, mark_runs, terms.count, {runs.lines, terms.indices, terms.count, KRYLITH_FULL},
+             runs.numbers);
+    kry_accumulate(site, runs.numbers, terms.count);
+    KRY_EACH(site, fold_stretches, terms.count / KRY_STRETCH, runs);
+    return runs;
 }
 
 kry_rows kry_multiply(kry_site *site, kry_rows a, kry_rows b)
 {
     const int scope = kry_begin_scope(site);
     kry_rows c = kry_begin_rows(site, a.rows, b.columns);
-    kry_rows long_rows = {0};
+    kry_runs runs = {0};
     if (KRY_LARGEST(site, count_short_rows, a.rows, a, b, c, NULL)) {
-        long_rows = multiply_long_rows(site, a, b, c.offsets);
-        KRY_EACH(site, count_long_rows, a.rows, long_rows, c);
+        runs = number_runs(site, sort_partial_products(site, a, b, c.offsets));
+        KRY_EACH(site, count_long_rows, a.rows, runs, c);
     }
     kry_make_room(site, &c);
-    KRY_EACH(site, multiply_short_rows, a.rows, a, b, c, long_rows.offsets);
-    KRY_EACH(site, place_long_rows, long_rows.count, long_rows, c);
+    KRY_EACH(site, multiply_short_rows, a.rows, a, b, c, runs.terms.offsets);
+    KRY_EACH(site, add_up_runs, runs.terms.count, runs, c);
     return kry_end_scope_with(site, scope, c);
 }

@@ -49,7 +49,7 @@ static bool is_nearly_diagonal(kry_site *site, kry_rows h, const double *roots)
 {
     kry_operator owner = {.context = site->context};
     kry_program *trial = kry_begin_program(site, h.rows, &owner);
-    const kry_rows scaled = kry_combine(site, 1, h, NULL);
+    const kry_rows scaled = kry_off_diagonal(site, h);
     kry_scale_rows(site, scaled, roots, roots);
     const kry_range ritz =
         kry_ritz_range(site, kry_store(site, trial, scaled), KRY_MOST_LANCZOS_STEPS);

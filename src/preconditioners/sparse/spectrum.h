@@ -10,7 +10,7 @@ typedef struct kry_range {
     double low, top;
 } kry_range;
 
-/* The extreme Ritz values after some Lanczos steps, on a prepared product with a unit diagonal. */
-kry_range kry_ritz_range(kry_site *site, const kry_operator *a, int steps);
+/* The extreme Ritz values of I + N after some Lanczos steps, where N is a prepared product. */
+kry_range kry_ritz_range(kry_site *site, const kry_operator *n, int steps);
 
 #endif

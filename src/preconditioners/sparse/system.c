@@ -17,6 +17,14 @@ kry_rows kry_stored_rows(kry_site *site, const kry_system *system)
     return kry_view_rows(&system->a->csr[KRYLITH_FORWARD], system->a->desc.type);
 }
 
+kry_rows kry_scaled_rows(kry_site *site, const double *added)
+{
+    const kry_system *system = site->system;
+    const kry_rows b = kry_combine(site, system->scale, kry_stored_rows(site, system), added);
+    KRY_ON(site, kry_matrix_require(system->a, 0)); /* drops the rows, if it has another layout */
+    return b;
+}
+
 /* B^H B + diag(added), however many products that takes. Each row of B^H is cut into slabs, which
  * add into dense matrices of their own: as many as fit in two of the largest order. */
 static void *dense_gram(kry_site *site, kry_rows b, kry_rows adjoint, const double *added)
@@ -32,10 +40,9 @@ static void *dense_gram(kry_site *site, kry_rows b, kry_rows adjoint, const doub
 
 static void *dense_system(kry_site *site, const kry_system *system)
 {
-    const kry_rows a = kry_stored_rows(site, system);
     if (!system->normal)
-        return kry_densify(site, kry_combine(site, system->scale, a, system->added));
-    const kry_rows b = kry_combine(site, system->scale, a, NULL);
+        return kry_densify(site, kry_scaled_rows(site, system->added));
+    const kry_rows b = kry_scaled_rows(site, NULL);
     const kry_rows adjoint = kry_adjoint(site, b);
     if (kry_total_length(site, b, 2, INT64_MAX, NULL) > kry_product_budget(b))
         return dense_gram(site, b, adjoint, system->added);

@@ -5,8 +5,8 @@
     X(carry_kinds)                                                                                 \
     X(find_strongest)                                                                              \
     X(grade_links)                                                                                 \
-    X(draw_keys) X(spread_keys) X(elect_roots) X(mark_roots) X(label_roots) X(join_neighbour)      \
-        X(list_members)
+    X(draw_keys)                                                                                   \
+    X(spread_keys) X(elect_roots) X(mark_roots) X(label_roots) X(join_neighbour) X(list_members)
 
 /* The kind of an unknown that has no links, and is an aggregate by itself on every level. */
 enum { KRY_ALONE = -1 };

@@ -5,9 +5,12 @@
     X(apply_weights)                                                                               \
     X(continue_lanczos)                                                                            \
     X(count_combined)                                                                              \
-    X(combine_entries) X(combine_diagonal) X(merge_rows) X(invert_positive) X(scale_entries)       \
-        X(read_diagonal) X(square_stretches) X(square_rows) X(count_selected) X(fill_selection)    \
-            X(spread_entries) X(weigh_lengths) X(part_by_length)
+    X(combine_entries)                                                                             \
+    X(combine_diagonal)                                                                            \
+    X(merge_rows)                                                                                  \
+    X(invert_positive)                                                                             \
+    X(scale_entries) X(read_diagonal) X(square_stretches) X(square_rows) X(count_selected)         \
+        X(fill_selection) X(spread_entries) X(weigh_lengths) X(part_by_length)
 
 /* Sum i takes the terms i, i + parts, and so on, of x or of x y. */
 typedef struct kry_add_terms_args {
@@ -59,16 +62,18 @@ KRY_INLINE uint64_t kry_continue_lanczos(const kry_continue_lanczos_args *a, int
 }
 
 /* to = factor from + diag(added), in three maps. A row grows if it lacks a diagonal entry to add
- * to. */
+ * to. If `hollow`, it loses that entry. */
 typedef struct kry_count_combined_args {
     kry_rows from, to;
     const double *added;
+    bool hollow;
 } kry_count_combined_args, kry_combine_diagonal_args;
 
 KRY_INLINE uint64_t kry_count_combined(const kry_count_combined_args *a, int64_t i, int64_t rhs)
 {
     const bool grows = a->added && a->added[i] != 0 && kry_find_diagonal(&a->from, i) < 0;
-    a->to.offsets[i] = kry_row_length(&a->from, i) + grows;
+    const bool shrinks = a->hollow && kry_find_diagonal(&a->from, i) >= 0;
+    a->to.offsets[i] = kry_row_length(&a->from, i) + grows - shrinks;
     return 0;
 }
 
@@ -76,12 +81,15 @@ typedef struct kry_combine_entries_args {
     kry_rows from, to;
     const int32_t *lines;
     double factor;
+    bool hollow;
 } kry_combine_entries_args;
 
 KRY_INLINE uint64_t kry_combine_entries(const kry_combine_entries_args *a, int64_t k, int64_t rhs)
 {
     const int64_t i = a->lines[k];
     const int32_t j = a->from.indices[k];
+    if (a->hollow && j == i)
+        return 0;
     const int64_t anchor = i + (j > i); /* the end of the row from which the entry is placed */
     const int64_t to = k + a->to.offsets[anchor] - a->from.offsets[anchor];
     a->to.indices[to] = j;
@@ -135,7 +143,7 @@ typedef struct kry_invert_positive_args {
 KRY_INLINE uint64_t kry_invert_positive(const kry_invert_positive_args *a, int64_t i, int64_t rhs)
 {
     const double x = a->x[i];
-    a->to[i] = x >= DBL_MIN ? 1 / (a->root ? sqrt(x) : x) : 0;
+    a->to[i] = x >= DBL_MIN ? 1 / (a->root ? sqrt(x) : x) : 1;
     return 0;
 }
 

@@ -3,7 +3,9 @@
 
 #define KRY_BLOCK_MAPS(X)                                                                          \
     X(take_signs)                                                                                  \
-    X(find_linked_row) X(log_lengths) X(average_rows) X(peel_layer) X(add_dense_product)
+    X(find_linked_row)                                                                             \
+    X(find_end_of_run) X(rank_run) X(log_lengths) X(average_rows) X(peel_layer)                    \
+        X(add_dense_product)
 
 typedef struct kry_take_signs_args {
     double *x;
@@ -29,6 +31,31 @@ KRY_INLINE uint64_t kry_find_linked_row(const kry_find_linked_row_args *a, int64
     for (int64_t k = a->a.offsets[i]; k < a->a.offsets[i + 1]; k++)
         if (a->a.indices[k] != i && !kry_is_stored_zero(&a->a, k))
             return 1;
+    return 0;
+}
+
+/* Searches for the first unknown that is linked to an earlier one from `start` on. */
+typedef struct kry_find_end_of_run_args {
+    kry_rows a;
+    int64_t start;
+} kry_find_end_of_run_args;
+
+KRY_INLINE uint64_t kry_find_end_of_run(const kry_find_end_of_run_args *a, int64_t i, int64_t rhs)
+{
+    const int64_t end = a->a.offsets[i + 1];
+    const int64_t k = kry_lower_bound(a->a.indices, a->a.offsets[i], end, a->start);
+    return k < end && a->a.indices[k] < i ? a->a.rows - i : 0;
+}
+
+typedef struct kry_rank_run_args {
+    double *seniority;
+    int64_t start;
+    double value;
+} kry_rank_run_args;
+
+KRY_INLINE uint64_t kry_rank_run(const kry_rank_run_args *a, int64_t i, int64_t rhs)
+{
+    a->seniority[a->start + i] = a->value;
     return 0;
 }
 

@@ -1,10 +1,11 @@
-/* Maps for C = A B. Every entry of C adds its terms in the order of A's row. Part of sparse.h. */
+/* Maps for C = A B. Every entry of C adds its terms in a fixed order. Part of sparse.h. */
 
 #define KRY_MULTIPLY_MAPS(X)                                                                       \
     X(count_short_rows)                                                                            \
     X(multiply_short_rows)                                                                         \
     X(count_partial_products)                                                                      \
-    X(list_partial_products) X(count_long_rows) X(place_long_rows) X(multiply_slabs) X(add_slabs)
+    X(list_partial_products)                                                                       \
+    X(count_long_rows) X(fold_stretches) X(add_up_runs) X(multiply_slabs) X(add_slabs)
 
 enum {
     /* The most entries of a short row of C. Their indices fit the stack that a GPU's thread has
@@ -16,7 +17,7 @@ enum {
 
 typedef struct kry_multiply_short_rows_args {
     kry_rows a, b, c;
-    const int64_t *long_offsets; /* of the long rows of C, if there are any */
+    const int64_t *long_offsets; /* of the long rows' partial products, if there are any */
 } kry_multiply_short_rows_args, kry_count_short_rows_args;
 
 /* The first place from `low` on at which a rising list holds at least `index`. */
@@ -133,23 +134,64 @@ KRY_INLINE uint64_t kry_list_partial_products(const kry_list_partial_products_ar
     return 0;
 }
 
-typedef struct kry_place_long_rows_args {
-    kry_rows from, c;
-} kry_place_long_rows_args, kry_count_long_rows_args;
+/* Sorted partial products. Those of one entry of C are a run. */
+typedef struct kry_runs {
+    kry_rows terms;
+    const int32_t *lines;
+    int64_t *numbers; /* of the runs that begin before each term */
+} kry_runs;
 
-KRY_INLINE uint64_t kry_count_long_rows(const kry_count_long_rows_args *a, int64_t i, int64_t rhs)
+KRY_INLINE bool kry_stretch_is_in_run(const kry_runs *runs, int64_t k)
 {
-    if (a->c.offsets[i] == KRY_LONG_ROW)
-        a->c.offsets[i] = kry_row_length(&a->from, i);
+    return kry_begins_stretch(k, runs->terms.count) &&
+           runs->numbers[k + 1] == runs->numbers[k + KRY_STRETCH];
+}
+
+/* Adds a stretch that lies within a run into its first term. */
+typedef struct kry_fold_stretches_args {
+    kry_runs runs;
+} kry_fold_stretches_args;
+
+KRY_INLINE uint64_t kry_fold_stretches(const kry_fold_stretches_args *a, int64_t s, int64_t rhs)
+{
+    const kry_rows *terms = &a->runs.terms;
+    const int64_t first = s * KRY_STRETCH;
+    if (!kry_stretch_is_in_run(&a->runs, first))
+        return 0;
+    kry_number sum = kry_number_of(0, 0);
+    for (int64_t k = first; k < first + KRY_STRETCH; k++)
+        sum = kry_sum_of(sum, kry_value(terms, k));
+    kry_write(terms->type, terms->values, first, sum);
     return 0;
 }
 
-KRY_INLINE uint64_t kry_place_long_rows(const kry_place_long_rows_args *a, int64_t k, int64_t rhs)
+typedef struct kry_add_up_runs_args {
+    kry_runs runs;
+    kry_rows c;
+} kry_add_up_runs_args, kry_count_long_rows_args;
+
+KRY_INLINE uint64_t kry_count_long_rows(const kry_count_long_rows_args *a, int64_t i, int64_t rhs)
 {
-    const int64_t i = kry_line_of(a->from.offsets, 0, a->from.rows, k);
-    const int64_t to = a->c.offsets[i] + k - a->from.offsets[i];
-    a->c.indices[to] = a->from.indices[k];
-    kry_write(a->c.type, a->c.values, to, kry_value(&a->from, k));
+    const int64_t *row = a->runs.terms.offsets + i;
+    if (a->c.offsets[i] == KRY_LONG_ROW)
+        a->c.offsets[i] = a->runs.numbers[row[1]] - a->runs.numbers[row[0]];
+    return 0;
+}
+
+/* The first term of a run does it. */
+KRY_INLINE uint64_t kry_add_up_runs(const kry_add_up_runs_args *a, int64_t first, int64_t rhs)
+{
+    const kry_runs *runs = &a->runs;
+    const int64_t run = runs->numbers[first];
+    if (runs->numbers[first + 1] == run)
+        return 0;
+    kry_number sum = kry_number_of(0, 0);
+    for (int64_t k = first; k < runs->terms.count && runs->numbers[k + 1] == run + 1;
+         k += kry_stretch_is_in_run(runs, k) ? KRY_STRETCH : 1)
+        sum = kry_sum_of(sum, kry_value(&runs->terms, k));
+    const int32_t i = runs->lines[first];
+    kry_put_entry(&a->c, i, run - runs->numbers[runs->terms.offsets[i]], runs->terms.indices[first],
+                  sum);
     return 0;
 }
 
