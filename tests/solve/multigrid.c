@@ -85,6 +85,23 @@ static void factors_of_one_size_are_found_by_their_order(void)
     solve_within(&task, 24);
 }
 
+/* Its leaves are eliminated, but what remains has no factors. */
+static void a_tree_is_no_design(void)
+{
+    int order = effort(3000, 3000, 300);
+    struct matrix *a = matrix_new(KRYLITH_DOUBLE, order, order, 3 * order);
+    int *degree = NEW(int, order);
+    for (int i = order - 1; i > 0; i--) {
+        int parent = random_int(i > 20 ? i - 20 : 0, i - 1);
+        matrix_add_pair(a, i, parent, -1);
+        degree[parent]++;
+        matrix_add(a, i, i, degree[i] + 1);
+    }
+    matrix_add(a, 0, 0, degree[0]);
+    struct task task = task_with(MULTIGRID, KRYLITH_MINRES, a, 1);
+    solve_within(&task, 30);
+}
+
 /* Its row of the Gram matrix is too long for one element of a map. */
 static void an_intercept_stays_alone(krylith_type type)
 {
@@ -269,6 +286,7 @@ const struct test multigrid_tests[] = {
     {EACH_TYPE(a_shift_may_make_the_matrix_definite)},
     {EACH_TYPE(order_signs_and_units_do_not_matter)},
     {ONCE(factors_of_one_size_are_found_by_their_order)},
+    {ONCE(a_tree_is_no_design)},
     {EACH_TYPE(an_intercept_stays_alone)},
     {ONCE(a_long_row_stays_out_of_the_gram_matrix), .slow = true},
     {EACH_TYPE(many_right_hand_sides_follow_one)},

@@ -5,9 +5,8 @@
 #include "preconditioners/sparse/definite.h"
 
 #define LEAST_SHARE 0.25 /* of the unknowns, that repays the two products with Q */
-/* Each factor of a design meets every observation, so all hold similar numbers of links. A layer
- * with under this share of those in the layer before is a few strays. */
-#define LEAST_LINKS 0.25
+/* In a design each level meets every other factor, but for reference levels that were left out. */
+#define NEARLY_ALL 0.9
 enum {
     MOST_FACTORS = 8, /* layers beyond these are those of a mesh, which has no factors */
     SWEEPS = 16       /* enough to average over some dozens of levels */
@@ -69,16 +68,17 @@ static double *add_layer(kry_site *site, const kry_semidefinite *s, layering *l)
     return marks;
 }
 
-/* Goes on from the first layer. Returns them all if the rest are several factors, or else NULL. */
-static const int8_t *other_factors(kry_site *site, const kry_semidefinite *s, layering *l)
+/* Goes on from the first layer, of `count` unknowns. Returns all the layers if the rest are several
+ * factors, or else NULL. */
+static const int8_t *other_factors(kry_site *site, const kry_semidefinite *s, layering *l,
+                                   double count)
 {
-    double links[MOST_FACTORS] = {0};
-    while (!l->complete && l->count < MOST_FACTORS) {
-        const double *marks = add_layer(site, s, l);
-        links[l->count - 1] = kry_total_length(site, s->a, 1, INT64_MAX, marks);
-        kry_return(site, marks);
-    }
-    return l->complete && links[2] > LEAST_LINKS * links[1] ? l->layers[l->count % 2] : NULL;
+    while (!l->complete && l->count < MOST_FACTORS)
+        kry_return(site, add_layer(site, s, l));
+    const int8_t *layers = l->layers[l->count % 2];
+    double *meets = KRY_BORROW(site, double, s->a.rows);
+    KRY_EACH(site, meet_next_layers, s->a.rows, s->a, layers, meets);
+    return l->complete && kry_total(site, meets, s->a.rows) >= NEARLY_ALL * count ? layers : NULL;
 }
 
 /* Q = Z - diag(D^-1, 0) A Z, where Z selects the rest. */
@@ -116,7 +116,7 @@ bool kry_eliminate(kry_site *site, kry_program *program, kry_semidefinite *s, in
     const kry_rows z = kry_selection(site, first, a.rows, false);
     const kry_rows selector = kry_adjoint(site, z);
     const kry_rows q = extension(site, a, inverse, z);
-    const int8_t *factors = other_factors(site, s, &l);
+    const int8_t *factors = other_factors(site, s, &l, count);
 
     *s = (kry_semidefinite){.dense_order = s->dense_order,
                             .spare_bytes =

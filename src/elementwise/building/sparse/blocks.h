@@ -4,7 +4,8 @@
 #define KRY_BLOCK_MAPS(X)                                                                          \
     X(take_signs)                                                                                  \
     X(find_linked_row)                                                                             \
-    X(find_end_of_run) X(rank_run) X(log_lengths) X(average_rows) X(peel_layer)                    \
+    X(find_end_of_run)                                                                             \
+    X(rank_run) X(log_lengths) X(average_rows) X(peel_layer) X(meet_next_layers)                   \
         X(add_dense_product)
 
 typedef struct kry_take_signs_args {
@@ -120,6 +121,27 @@ KRY_INLINE uint64_t kry_peel_layer(const kry_peel_layer_args *a, int64_t i, int6
     a->after[i] = (int8_t)(joins ? a->count + 1 : a->before[i]);
     a->marks[i] = joins;
     return a->after[i] == 0;
+}
+
+/* 1 for an unknown of the first layer that is linked to both the second and the third, or to none.
+ */
+typedef struct kry_meet_next_layers_args {
+    kry_rows a;
+    const int8_t *layers;
+    double *meets;
+} kry_meet_next_layers_args;
+
+KRY_INLINE uint64_t kry_meet_next_layers(const kry_meet_next_layers_args *a, int64_t i, int64_t rhs)
+{
+    const bool first = a->layers[i] == 1;
+    bool second = false;
+    bool third = false;
+    for (int64_t k = a->a.offsets[i]; first && k < a->a.offsets[i + 1]; k++) {
+        second |= a->layers[a->a.indices[k]] == 2;
+        third |= a->layers[a->a.indices[k]] == 3;
+    }
+    a->meets[i] = first && ((second && third) || kry_row_length(&a->a, i) <= 1);
+    return 0;
 }
 
 /* S <- S + B X^H, for packed and column-major S and X. It may copy out the diagonal of S. */
