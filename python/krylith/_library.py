@@ -1,6 +1,8 @@
 """Finds and loads libkrylith. ctypes releases the GIL around every call into it."""
 
+import contextlib
 import ctypes
+import importlib.util
 import os
 from collections.abc import Mapping
 from ctypes import POINTER, c_char_p, c_double, c_int, c_int64, c_size_t, c_void_p
@@ -47,6 +49,17 @@ def _path() -> Path:
     return Path(os.environ.get("KRYLITH_BUILD") or _PACKAGE.parents[1] / "build").absolute() / _NAME
 
 
+def _offer_lapack() -> None:
+    """Loads the LAPACK of scipy-openblas32, unless it lies where the library will look for it.
+
+    Importing that package would make its symbols global, and so put them before SciPy's own.
+    """
+    spec = importlib.util.find_spec("scipy_openblas32")
+    if spec and spec.origin and (folder := Path(spec.origin).parent).parent != _path().parent.parent:
+        with contextlib.suppress(OSError):
+            ctypes.CDLL(str(folder / "lib" / "libscipy_openblas.so"))
+
+
 def _load() -> ctypes.CDLL:
     try:
         loaded = ctypes.CDLL(str(_path()))
@@ -64,6 +77,7 @@ def _load() -> ctypes.CDLL:
 
 
 lib = _load()
+_offer_lapack()
 
 
 def exception(status: int, message: bytes) -> Exception:

@@ -48,8 +48,9 @@ static bool load(const char *name)
 krylith_status kry_load_lapack(krylith_context *context)
 {
     static const char *const usual[] = {
-        "libscipy_openblas.so", /* which the Python package has loaded */
-#ifdef KRY_SITE_PACKAGES        /* as seen from the command that pip installs */
+        "libscipy_openblas.so", /* if the Python package has loaded it */
+#ifdef KRY_SITE_PACKAGES /* its wheel, from the library and from the command that pip installs */
+        "$ORIGIN/../scipy_openblas32/lib/libscipy_openblas.so",
         "$ORIGIN/../lib/" KRY_SITE_PACKAGES "/scipy_openblas32/lib/libscipy_openblas.so",
 #endif
         "libopenblas.so.0", "liblapack.so.3"};

@@ -80,10 +80,10 @@ double *kry_view_row_squares(kry_site *site, kry_view s)
     return squares;
 }
 
-double *kry_units_for(kry_site *site, const double *size, int64_t count)
+double *kry_units_for(kry_site *site, const double *size, int64_t count, double otherwise)
 {
     double *units = KRY_BORROW(site, double, count);
-    KRY_EACH(site, find_units, count, .units = units, .size = size);
+    KRY_EACH(site, find_units, count, .units = units, .size = size, .otherwise = otherwise);
     return units;
 }
 

@@ -35,8 +35,8 @@ kry_array kry_array_product(kry_site *site, kry_array a, krylith_operation of_b,
 
 double *kry_view_diagonal(kry_site *site, kry_view s);
 double *kry_view_row_squares(kry_site *site, kry_view s);
-/* size^(-1/2), or 1 where that is not positive. */
-double *kry_units_for(kry_site *site, const double *size, int64_t count);
+/* size^(-1/2), where that is positive. */
+double *kry_units_for(kry_site *site, const double *size, int64_t count, double otherwise);
 double kry_largest_real(kry_site *site, const double *values, int64_t count);
 
 kry_sketch kry_new_sketch(kry_site *site, int length, int width, uint64_t seed);

@@ -3,7 +3,7 @@
 
 static kry_array root_of(kry_site *site, const kry_system *system, kry_hermitian *given)
 {
-    static const double rounding[] = {0, 1e-15, 1e-14, 1e-13, 1e-12, 1e-10};
+    static const double rounding[] = {0, 1e-15, 1e-14, 1e-13, 1e-12, KRY_SHIFT};
     const int n = (int)given->order;
     const kry_array values = {kry_lend(site, given->values), n, n, n, site->type};
     given->values = (kry_buffer){NULL, 0};

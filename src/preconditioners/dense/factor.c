@@ -44,8 +44,7 @@ static void factor(kry_site *site, const kry_system *system, kry_operator *m)
     KRY_SUITS(site, order <= LARGEST_ORDER,
               "the preconditioner factor would have order %lld, and the limit is %d", order,
               LARGEST_ORDER);
-    KRY_SUITS(site, order > 0, "the preconditioner factor needs a matrix with rows and columns");
-    if (site->status)
+    if (site->status || order == 0) /* which leaves Jacobi, and that is then exact */
         return;
     if (kry_is_sparse(system->a))
         factor_sparse(site, system, m);
@@ -69,8 +68,9 @@ krylith_status kry_build_nystrom(const kry_system *system, kry_inverse *inverse)
                 "the preconditioner nystrom needs a dense matrix and MINRES");
     kry_site site = kry_dense_site_for(system);
     /* At half the order it holds as much as a factor. */
-    kry_try_nystrom(&site, system, (int)KRY_MIN(KRY_CEIL_DIV(n, 2), LARGEST_ORDER), true,
-                    &inverse->m);
+    if (n > 0)
+        kry_try_nystrom(&site, system, (int)KRY_MIN(KRY_CEIL_DIV(n, 2), LARGEST_ORDER), true,
+                        &inverse->m);
     return kry_close_site(&site);
 }
 

@@ -18,7 +18,7 @@ static double *equilibrate(kry_site *site, kry_view s)
 {
     const int n = s.a.rows;
     double *units[2] = {kry_borrow_zeros(site, n, sizeof(double)), NULL};
-    units[1] = kry_units_for(site, units[0], n); /* ones */
+    units[1] = kry_units_for(site, units[0], n, 1); /* ones */
     for (int k = 0; k < RUIZ_SWEEPS; k++)
         KRY_EACH(site, balance_view_rows, n, s, units[(k + 1) % 2], units[k % 2]);
     return units[(RUIZ_SWEEPS + 1) % 2];

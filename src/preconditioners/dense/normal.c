@@ -5,6 +5,10 @@
  * which needs no floor under its damping. */
 enum { NEARLY_SQUARE = 2 };
 
+/* The trace of C - C^2 is 0 for a projector. An eigenvalue within a factor of 20 of the shift adds
+ * this much, and rounding far less. */
+#define PROJECTOR 0.05
+
 /* The order in which Householder's QR keeps the light rows of B diag(units) accurate. */
 static kry_indices heavy_rows_first(kry_site *site, kry_view b, int64_t rows, const double *units)
 {
@@ -33,8 +37,8 @@ static kry_array qr_root(kry_site *site, kry_view b, const double *size)
     }
 
     const int scope = kry_begin_scope(site);
-    const double *units = kry_units_for(site, size, n);
-    /* An empty column gets a 1 in its row of damping. */
+    const double *units = kry_units_for(site, size, n, 1);
+    /* An empty column gets a 1 in its row of damping, and in the end a row of zeros in the root. */
     double *added = kry_borrow_zeros(site, n, sizeof(double));
     if (b.added)
         KRY_ON(site, kry_copy_bytes(site->context, added, b.added, n * sizeof(double)));
@@ -46,9 +50,40 @@ static kry_array qr_root(kry_site *site, kry_view b, const double *size)
     KRY_ALGEBRA(site, qr, r);
     kry_array w = kry_invert_triangle(site, KRYLITH_FORWARD, r);
     if (kry_least_eigenvalue(site, w) > KRY_SQUARE(KRY_SAFE))
-        kry_scale_array(site, units, w, NULL);
+        kry_scale_array(site, kry_units_for(site, size, n, 0), w, NULL);
     else
         w.data = NULL;
+    kry_end_scope(site, scope, w.data);
+    return w;
+}
+
+/* The inverse of G + delta D is largest on the null space, where it magnifies the rounding of the
+ * solve's vectors. Once that passes the tolerance, x explodes. With X its root, C = X^H G X =
+ * I - delta X^H D X is 0 there and 1 elsewhere, and so X C is a root of the pseudo-inverse.
+ *
+ * An ill-posed problem has eigenvalues on both sides of the shift, and needs them. It keeps X,
+ * except in single precision, where the rounding passes every tolerance. */
+static kry_array singular_root(kry_site *site, kry_definite g, bool single)
+{
+    const int n = g.s.a.rows;
+    const kry_array x = kry_cholesky_root(site, g, KRY_SHIFT, 0);
+    if (!x.data)
+        return x;
+    const int scope = kry_begin_scope(site);
+    const kry_array lower = kry_identity(site, n);
+    const kry_array weighed = kry_copy_of(
+        site, n, n, (kry_copy_view_args){kry_view_of(x, KRYLITH_FULL), .left = g.shift});
+    kry_scale_array(site, kry_units_for(site, g.shift, n, 0), weighed, NULL);
+    KRY_ALGEBRA(site, square, -KRY_SHIFT, KRYLITH_ADJOINT, weighed, 1, lower);
+    kry_return(site, weighed.data);
+
+    const kry_array c =
+        kry_copy_of(site, n, n, (kry_copy_view_args){.from = kry_view_of(lower, KRYLITH_LOWER)});
+    const kry_view view = kry_view_of(c, KRYLITH_FULL);
+    const double between = kry_total(site, kry_view_diagonal(site, view), n) -
+                           kry_total(site, kry_view_row_squares(site, view), n);
+    const kry_array w =
+        single || between < PROJECTOR ? kry_array_product(site, x, KRYLITH_FORWARD, c) : x;
     kry_end_scope(site, scope, w.data);
     return w;
 }
@@ -57,13 +92,14 @@ static kry_array qr_root(kry_site *site, kry_view b, const double *size)
  * from one that is singular. But what it would find lies below the rounding of single precision. */
 kry_array kry_gram_root(kry_site *site, const kry_system *system, kry_view gram, const kry_view *b)
 {
+    const bool single = KRY_IS_SINGLE(system->a->desc.type);
     kry_definite g = {.s = gram, .size = kry_view_diagonal(site, gram)};
     kry_array w = kry_cholesky_root(site, g, 0, KRY_SAFE);
-    if (!w.data && b && !KRY_IS_SINGLE(system->a->desc.type))
+    if (!w.data && b && !single)
         w = qr_root(site, *b, g.size);
     if (!w.data) {
         g.shift = kry_gram_shift(site, g.size, gram.a.columns);
-        w = kry_shifted_root(site, system, g);
+        w = singular_root(site, g, single);
     }
     KRY_SUITS(site, w.data, "rounding has made the Gram matrix indefinite");
     kry_return(site, gram.a.values);
@@ -73,7 +109,9 @@ kry_array kry_gram_root(kry_site *site, const kry_system *system, kry_view gram,
 void kry_factor_normal(kry_site *site, const kry_system *system, kry_view b, kry_operator *m)
 {
     const int64_t rows = b.a.rows, n = b.a.columns;
-    const bool damped = n > rows && kry_largest_real(site, b.added, n) > 0;
+    /* No test of a solve can see less damping than this. */
+    const bool damped =
+        n > rows && kry_largest_real(site, b.added, n) > KRY_EPSILON_OF(system->a->desc.type);
     if (n <= (damped ? NEARLY_SQUARE : 1) * rows) {
         kry_invert_by_root(site, kry_gram_root(site, system, kry_cheapest_gram(site, b), &b), m);
         return;

@@ -13,7 +13,8 @@ enum {
      * to here the rest of it costs about as much. */
     FIRST_SHARE = 32,
     /* A rank suffices once the remainder's diagonal is nowhere above this multiple of the ridge. */
-    ENOUGH = 2
+    ENOUGH = 2,
+    SAMPLED_COLUMNS = 32
 };
 
 typedef struct approximation {
@@ -58,6 +59,39 @@ static approximation approximate(kry_site *site, const kry_system *system, kry_v
     return result;
 }
 
+/* The variance of the remainder's eigenvalues at unit diagonal, from a sample of its columns. */
+static double variance(kry_site *site, kry_view s, kry_array f, const double *remainder)
+{
+    const int count = KRY_MIN(SAMPLED_COLUMNS, f.rows), stride = f.rows / count;
+    const int64_t entries = (int64_t)f.rows * count;
+    kry_copy_view_args sample = {.from = kry_view_of(f, KRYLITH_FULL)};
+    sample.from.a.row_stride = stride;
+    const kry_array products =
+        kry_array_product(site, f, KRYLITH_ADJOINT, kry_copy_of(site, count, f.columns, sample));
+    double *squares = KRY_BORROW(site, double, entries);
+    KRY_EACH(site, sample_remainder, entries, s, products.data, stride, remainder, squares);
+    return kry_total(site, squares, entries) / count;
+}
+
+/* Also writes the remainder's diagonal. A ridge that was added is certain. A's own is believed only
+ * if the remainder's eigenvalues gather at it, spread by less than their mean: a sketch also
+ * averages a spectrum that falls slowly into what looks like a ridge. */
+static bool suffices(kry_site *site, const kry_system *system, approximation k, double *remainder)
+{
+    const kry_view s = kry_view_of_system(system);
+    const int scope = kry_begin_scope(site);
+    const double *squares = kry_view_row_squares(site, kry_view_of(k.f, KRYLITH_FULL));
+    double excess[2];
+    for (int believed = 0; believed < 2; believed++)
+        excess[believed] = kry_magnitude(KRY_LARGEST(site, weigh_remainder, k.f.rows, s, squares,
+                                                     believed * k.own_ridge,
+                                                     kry_singular_shift(system), remainder));
+    const bool enough =
+        excess[0] <= ENOUGH || (excess[1] <= ENOUGH && variance(site, s, k.f, remainder) <= 1);
+    kry_end_scope(site, scope, NULL);
+    return enough;
+}
+
 bool kry_try_nystrom(kry_site *site, const kry_system *system, int most, bool insists,
                      kry_operator *m)
 {
@@ -65,21 +99,17 @@ bool kry_try_nystrom(kry_site *site, const kry_system *system, int most, bool in
     kry_view a = s.a.by_rows ? s : kry_adjoint_view(s); /* the same matrix, along its storage */
     a.added = NULL;
     const int n = s.a.rows;
-    for (int rank = KRY_MAX(n / FIRST_SHARE, LEAST_RANK);; rank *= 2) {
+    double *remainder = KRY_BORROW(site, double, n);
+    for (int rank = KRY_MAX(KRY_CEIL_DIV(n, FIRST_SHARE), LEAST_RANK);; rank *= 2) {
         const approximation k = approximate(site, system, a, KRY_MIN(rank, most));
         KRY_SUITS(site, k.f.data || !insists,
                   "the preconditioner nystrom needs a positive semidefinite matrix");
         if (!k.f.data)
             return false;
-        double *remainder = kry_view_row_squares(site, kry_view_of(k.f, KRYLITH_FULL));
-        const bool suffices =
-            kry_magnitude(KRY_LARGEST(site, weigh_remainder, n, s, remainder, k.own_ridge,
-                                      kry_singular_shift(system))) <= ENOUGH;
-        if (suffices || (insists && rank >= most)) {
+        if (suffices(site, system, k, remainder) || (insists && rank >= most)) {
             kry_invert_low_rank(site, system, k.f, remainder, m);
             return true;
         }
-        kry_return(site, remainder);
         kry_return(site, k.f.data);
         if (rank >= most)
             return false;

@@ -93,7 +93,7 @@ void kry_invert_low_rank(kry_site *site, const kry_system *system, kry_array f, 
     const double *floor = kry_gram_shift(site, squares, n);
     double *units = KRY_BORROW(site, double, n);
     KRY_EACH(site, find_units, n, units, ridge, floor,
-             fmax(kry_singular_shift(system), KRY_SAFE * n));
+             fmax(kry_singular_shift(system), KRY_SAFE * n), 1);
     kry_scale_array(site, units, f, NULL);
 
     const kry_array inner = kry_identity(site, f.columns);

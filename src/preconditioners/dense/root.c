@@ -48,7 +48,7 @@ double kry_least_eigenvalue(kry_site *site, kry_array w)
 kry_array kry_cholesky_root(kry_site *site, kry_definite a, double delta, double safe)
 {
     const int n = a.s.a.rows, scope = kry_begin_scope(site);
-    const double *units = kry_units_for(site, a.size, n);
+    const double *units = kry_units_for(site, a.size, n, 1);
     const kry_array l = kry_copy_of(
         site, n, n, (kry_copy_view_args){a.s, .left = units, .right = units, .lower_only = true});
     bool definite = false;

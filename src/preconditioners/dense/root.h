@@ -10,10 +10,13 @@
 #define KRY_SAFE 1e-13
 
 /* What a singular matrix is shifted by. The rounding of the solve's vectors puts epsilon / shift of
- * the null space into x. */
+ * the null space into x, so single precision needs more. */
+#define KRY_SHIFT 1e-10
+#define KRY_SINGLE_SHIFT 1e-5
+
 static inline double kry_singular_shift(const kry_system *system)
 {
-    return KRY_IS_SINGLE(system->a->desc.type) ? 1e-5 : 1e-10;
+    return KRY_IS_SINGLE(system->a->desc.type) ? KRY_SINGLE_SHIFT : KRY_SHIFT;
 }
 
 /* ---- root.c ---- */

@@ -1,7 +1,11 @@
 /* Maps that read a whole dense matrix. Part of dense.h. */
 
 #define KRY_DENSE_ARRAY_MAPS(X)                                                                    \
-    X(copy_view) X(write_identity) X(square_view_rows) X(rank_view_rows) X(balance_view_rows)
+    X(copy_view)                                                                                   \
+    X(write_identity)                                                                              \
+    X(square_view_rows)                                                                            \
+    X(rank_view_rows)                                                                              \
+    X(balance_view_rows)
 
 /* The matrix `scale` A + diag(added), or if `stacked` [`scale` A; diag(added)^(1/2)]. */
 typedef struct kry_view {

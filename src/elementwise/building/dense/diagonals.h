@@ -2,8 +2,11 @@
 
 #define KRY_DENSE_DIAGONAL_MAPS(X)                                                                 \
     X(read_view_diagonal)                                                                          \
-    X(find_units) X(cap_sizes) X(shift_unit_diagonal) X(weigh_eigenvalues) X(weigh_remainder)      \
-        X(weigh_by_units)
+    X(find_units)                                                                                  \
+    X(cap_sizes)                                                                                   \
+    X(shift_unit_diagonal)                                                                         \
+    X(weigh_eigenvalues)                                                                           \
+    X(weigh_by_units)
 
 /* Returns whether an entry is not positive. */
 typedef struct kry_read_view_diagonal_args {
@@ -18,17 +21,18 @@ KRY_INLINE uint64_t kry_read_view_diagonal(const kry_read_view_diagonal_args *a,
     return !(a->to[i] > 0);
 }
 
-/* max(size, delta floor)^(-1/2), or 1 where that is not positive. The floor may be NULL. */
+/* max(size, delta floor)^(-1/2), or `otherwise` where that is not positive. The floor may be NULL.
+ */
 typedef struct kry_find_units_args {
     double *units;
     const double *size, *floor;
-    double delta;
+    double delta, otherwise;
 } kry_find_units_args;
 
 KRY_INLINE uint64_t kry_find_units(const kry_find_units_args *a, int64_t i, int64_t rhs)
 {
     const double size = fmax(a->size[i], a->floor ? a->delta * a->floor[i] : 0);
-    a->units[i] = size > 0 ? 1 / sqrt(size) : 1;
+    a->units[i] = size > 0 ? 1 / sqrt(size) : a->otherwise;
     return 0;
 }
 
@@ -75,22 +79,6 @@ KRY_INLINE uint64_t kry_weigh_eigenvalues(const kry_weigh_eigenvalues_args *a, i
     const double largest = fmax(-a->values[0], a->values[a->count - 1]), size = fabs(a->values[i]);
     a->weights[i] = largest > 0 ? 1 / sqrt(size > a->negligible * largest ? size : largest) : 1;
     return 0;
-}
-
-/* Replaces the diagonal of F F^H by that of S - F F^H, but at least the ridge of S: what was added,
- * and what A holds itself. Returns the bits of the one over the other. */
-typedef struct kry_weigh_remainder_args {
-    kry_view s;
-    double *diagonal;
-    double own_ridge, least_ridge;
-} kry_weigh_remainder_args;
-
-KRY_INLINE uint64_t kry_weigh_remainder(const kry_weigh_remainder_args *a, int64_t i, int64_t rhs)
-{
-    const double ridge = fmax(a->own_ridge + a->s.added[i], a->least_ridge);
-    const double remainder = kry_view_entry(&a->s, i, i).re - a->diagonal[i];
-    a->diagonal[i] = fmax(remainder, ridge);
-    return kry_magnitude_bits(kry_number_of(remainder / ridge, 0));
 }
 
 /* to <- diag(units)^2 from */

@@ -1,6 +1,9 @@
 /* Maps for a sparse sketch. Part of dense.h. */
 
-#define KRY_SKETCH_MAPS(X) X(draw_sketch) X(apply_sketch) X(add_sketch)
+#define KRY_SKETCH_MAPS(X)                                                                         \
+    X(draw_sketch)                                                                                 \
+    X(apply_sketch)                                                                                \
+    X(add_sketch)
 
 /* An Omega with orthonormal columns, and one entry of random sign in each row. Its rows come in
  * rounds of `width`, and each round deals one to every column, from a random start. So neighbouring
