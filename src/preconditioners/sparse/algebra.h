@@ -21,6 +21,10 @@ kry_rows kry_end_scope_with(kry_site *site, int scope, kry_rows a);
 /* A view of compressed rows of any type, and the same as a loan. */
 kry_rows kry_view_rows(const kry_csr *csr, krylith_type type);
 kry_rows kry_lend_rows(kry_site *site, const kry_csr *csr);
+static inline double kry_bytes_of(kry_rows a)
+{
+    return (double)a.count * (double)(KRY_SIZE_OF(a.type) + 4) + 8.0 * a.rows;
+}
 /* The row of each entry. */
 int32_t *kry_lines(kry_site *site, kry_rows a);
 

@@ -5,10 +5,15 @@
 
 #include "preconditioners/sparse/program.h"
 
+/* The most that the matrices of multigrid hold, in units of the matrix that it is built on. */
+enum { KRY_MULTIGRID_MEMORY = 3 };
+
 typedef struct kry_semidefinite {
     kry_rows a;
     int32_t dense_order; /* up to which a matrix is factored whole */
     bool regular;        /* it is known to be definite, however ill-conditioned */
+
+    double spare_bytes; /* what an elimination has left of the memory of the whole matrix */
 
     /* Any of these may be NULL. */
     const double *size;      /* the diagonal before a cancellation, to judge what is zero */

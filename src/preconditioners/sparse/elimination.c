@@ -93,7 +93,9 @@ bool kry_eliminate(kry_site *site, kry_program *program, kry_semidefinite *s, in
     const kry_rows q = extension(site, a, inverse, z);
     const int8_t *factors = other_factors(site, s, &l);
 
-    *s = (kry_semidefinite){.dense_order = s->dense_order};
+    *s = (kry_semidefinite){.dense_order = s->dense_order,
+                            .spare_bytes =
+                                KRY_MULTIGRID_MEMORY * kry_bytes_of(a) - 2 * kry_bytes_of(q)};
     s->a = kry_multiply(site, kry_multiply(site, selector, a), q);
     s->size = kry_row_squares(site, selector, diagonal);
     s->kinds = factors ? kry_coarse_kinds(site, selector, factors) : NULL;

@@ -34,8 +34,9 @@ void kry_relax_guess(kry_site *site, kry_level *level);
 
 /* ---- prolongator.c ---- */
 
-/* P, and the coarse level's modes. `top` is the largest
- * eigenvalue of A. */
-kry_rows kry_prolongator(kry_site *site, const kry_level *fine, double top, kry_level *coarse);
+/* P, and the coarse level's modes. `top` is the largest eigenvalue of A. Without modes, a row of P
+ * has at most `width` entries. */
+kry_rows kry_prolongator(kry_site *site, const kry_level *fine, double top, int32_t width,
+                         kry_level *coarse);
 
 #endif

@@ -7,13 +7,16 @@
 enum {
     LANCZOS_STEPS = 10,
     SMOOTHED_RANGE = 8, /* the smoother damps the eigenvalues down to this part of the largest */
-    MEMORY = 3,         /* the most that the cycle holds, in units of the finest matrix */
+    WIDEST = 4, /* entries in a row of P; more would fill the coarse levels for little gain */
     /* A dense level takes one launch where a sparse one takes six. Up to the first order it is too
      * small to count, and beyond the second its factor costs more than the launches do. */
     ALWAYS_DENSE = 48,
     NEVER_DENSE = 700
 };
 #define RITZ_MARGIN 1.1 /* Ritz values lie below the largest eigenvalue */
+#define WITH_ALL_BELOW                                                                             \
+    1.8 /* a coarse level and all below it take about so many times its bytes                      \
+         */
 #define INDEFINITE "multigrid needs a definite matrix, and this one is indefinite"
 
 /* The way back up through a level. */
@@ -21,25 +24,19 @@ typedef struct stage {
     const kry_operator *a;
     double omega[2]; /* Jacobi steps of these lengths make the Chebyshev polynomial of degree 2 */
     int b, x, spare;
-    kry_subspace coarse; /* without `q` if the level is the last */
+    kry_subspace coarse;
 } stage;
 
-/* Bytes of compressed rows, and of vectors. */
-typedef struct holdings {
-    double allowed, matrices, vectors;
-} holdings;
+/* In bytes. Only matrices are bound by the room; a dense level leaves some for the vectors too. */
+typedef struct memory {
+    double room, vectors;
+} memory;
 
-static double bytes_of(kry_rows a)
-{
-    return (double)a.count * (double)(KRY_SIZE_OF(a.type) + 4) + 8.0 * a.rows;
-}
-
-static bool ends_dense(const kry_level *level, const holdings *held)
+static bool ends_dense(const kry_level *level, const memory *left)
 {
     const double order = level->a.rows;
     const double bytes = order * order * (double)KRY_SIZE_OF(level->a.type);
-    return order <= ALWAYS_DENSE ||
-           (order <= NEVER_DENSE && held->matrices + held->vectors + bytes <= held->allowed);
+    return order <= ALWAYS_DENSE || (order <= NEVER_DENSE && left->vectors + bytes <= left->room);
 }
 
 /* Scales the level by the reciprocal roots of its diagonal, and returns those. The roots are the
@@ -90,21 +87,52 @@ static void return_level(kry_site *site, const kry_level *level)
     kry_return(site, level->modes);
 }
 
-/* Makes the coarse matrix P^H A P, and appends the restriction of the residual to it. */
-static kry_subspace descend(kry_site *site, kry_program *program, const kry_level *fine, kry_rows p,
-                            kry_level *coarse, int residual)
+typedef struct transfer {
+    kry_rows p, adjoint;
+} transfer;
+
+/* Makes P and the coarse matrix P^H A P, and takes the bytes of P from the room. Where that would
+ * not last, P is made narrower. It has no columns if the level cannot be coarsened. */
+static transfer coarsen(kry_site *site, const kry_level *fine, double top, double *room,
+                        kry_level *coarse)
 {
-    const kry_rows adjoint = kry_adjoint(site, p);
-    const kry_rows ap = kry_multiply(site, fine->a, p);
-    coarse->a = kry_multiply(site, adjoint, ap);
-    kry_return_rows(site, ap);
-    coarse->size = kry_row_squares(site, adjoint, fine->size);
-    coarse->kinds = kry_coarse_kinds(site, adjoint, fine->kinds);
+    for (int32_t width = WIDEST;; width /= 2) {
+        transfer t = {.p = kry_prolongator(site, fine, top, width, coarse)};
+        if (t.p.columns == 0 || t.p.columns == t.p.rows)
+            return (transfer){0};
+        t.adjoint = kry_adjoint(site, t.p);
+        const kry_rows ap = kry_multiply(site, fine->a, t.p);
+        coarse->a = kry_multiply(site, t.adjoint, ap);
+        kry_return_rows(site, ap);
+
+        const double left = *room - kry_bytes_of(t.p) - kry_bytes_of(t.adjoint);
+        const double bytes = kry_bytes_of(coarse->a);
+        if (WITH_ALL_BELOW * bytes <= left || width == 1 || fine->modes) {
+            KRY_SUITS(site, bytes <= left || coarse->a.rows <= ALWAYS_DENSE,
+                      "the levels of multigrid fill in, to over %d times the matrix",
+                      KRY_MULTIGRID_MEMORY);
+            *room = left;
+            return t;
+        }
+        kry_return_rows(site, t.p);
+        kry_return_rows(site, t.adjoint);
+        kry_return_rows(site, coarse->a);
+    }
+}
+
+/* Completes the coarse level, and appends the restriction of the residual b - A x to it. */
+static void descend(kry_site *site, kry_program *program, const kry_level *fine, transfer t,
+                    kry_level *coarse, stage *at)
+{
+    coarse->size = kry_row_squares(site, t.adjoint, fine->size);
+    coarse->kinds = kry_coarse_kinds(site, t.adjoint, fine->kinds);
     const double *scales = scale_to_unit(site, coarse);
-    kry_scale_rows(site, p, NULL, scales);
-    kry_scale_rows(site, adjoint, scales, NULL);
+    kry_scale_rows(site, t.p, NULL, scales);
+    kry_scale_rows(site, t.adjoint, scales, NULL);
     kry_return(site, scales);
-    return kry_enter_subspace(site, program, p, adjoint, residual);
+    kry_append_blend(site, program, at->a, at->x, at->spare,
+                     (kry_terms){.of_product = -1, .of_u = 1, .u = at->b});
+    at->coarse = kry_enter_subspace(site, program, t.p, t.adjoint, at->spare);
 }
 
 /* Stores the level's matrix, and appends the smoothing from x = 0:
@@ -138,8 +166,7 @@ static void ascend(kry_site *site, kry_program *program, const stage *at)
 
 void kry_append_cycle(kry_site *site, kry_program *program, kry_semidefinite s, int x, int y)
 {
-    const double entry = (double)KRY_SIZE_OF(site->type);
-    holdings held = {.allowed = MEMORY * bytes_of(s.a)};
+    memory left = {.room = fmax(KRY_MULTIGRID_MEMORY * kry_bytes_of(s.a), s.spare_bytes)};
     kry_level level;
     const void *weights = begin_finest(site, &s, &level);
     stage stages[KRY_MOST_LEVELS] = {{.b = kry_new_vector(site, program, s.a.rows), .x = y}};
@@ -147,7 +174,7 @@ void kry_append_cycle(kry_site *site, kry_program *program, kry_semidefinite s, 
     kry_append_weighing(site, program, weights, site->type, true, x, at->b);
 
     for (; !site->status; at++) {
-        if (ends_dense(&level, &held)) {
+        if (ends_dense(&level, &left)) {
             const kry_semidefinite last = {.a = level.a, .size = level.size};
             kry_append_factor(site, program, last, at->b, at->x);
             break;
@@ -155,18 +182,13 @@ void kry_append_cycle(kry_site *site, kry_program *program, kry_semidefinite s, 
         const double top = smooth_first(site, program, &level, at);
         if (level.t_is_a_guess)
             kry_relax_guess(site, &level);
+        left.room -= kry_bytes_of(level.a);
+        left.vectors += 3.0 * level.a.rows * (double)KRY_SIZE_OF(site->type);
         kry_level coarse = {.t_is_a_guess = level.t_is_a_guess};
-        const kry_rows p = kry_prolongator(site, &level, top, &coarse);
-        if (p.columns == 0 || p.columns == p.rows || at == stages + KRY_MOST_LEVELS - 1)
+        const transfer t = coarsen(site, &level, top, &left.room, &coarse);
+        if (t.p.columns == 0 || at == stages + KRY_MOST_LEVELS - 1)
             break; /* the smoother does the rest */
-
-        held.matrices += bytes_of(level.a) + 2 * bytes_of(p) - 8.0 * (p.rows - p.columns);
-        held.vectors += 3 * entry * p.rows;
-        KRY_SUITS(site, held.matrices <= held.allowed,
-                  "the coarse levels of multigrid fill in, beyond %d times the matrix", MEMORY);
-        kry_append_blend(site, program, at->a, at->x, at->spare,
-                         (kry_terms){.of_product = -1, .of_u = 1, .u = at->b});
-        at->coarse = descend(site, program, &level, p, &coarse, at->spare);
+        descend(site, program, &level, t, &coarse, at);
         at[1] = (stage){.b = at->coarse.in, .x = at->coarse.out};
         return_level(site, &level);
         level = coarse;

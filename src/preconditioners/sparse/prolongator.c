@@ -6,12 +6,12 @@
 #define STRONG_BETWEEN_NODES 0.15
 
 /* The step is along the strong links only, and is never formed as a product. */
-static kry_rows from_one_vector(kry_site *site, const kry_level *fine)
+static kry_rows from_one_vector(kry_site *site, const kry_level *fine, int32_t width)
 {
     const kry_graph graph = kry_graph_of(fine);
     const kry_aggregates aggregates = kry_aggregate(site, graph, NULL);
     kry_rows p = kry_begin_rows(site, fine->a.rows, aggregates.count);
-    KRY_FILL_ROWS(site, p, interpolate, graph, aggregates.labels, p);
+    KRY_FILL_ROWS(site, p, interpolate, graph, aggregates.labels, p, width);
     kry_return(site, aggregates.labels);
     return p;
 }
@@ -53,7 +53,8 @@ static kry_rows from_modes(kry_site *site, const kry_level *fine, double top, kr
     return kry_end_scope_with(site, scope, p);
 }
 
-kry_rows kry_prolongator(kry_site *site, const kry_level *fine, double top, kry_level *coarse)
+kry_rows kry_prolongator(kry_site *site, const kry_level *fine, double top, int32_t width,
+                         kry_level *coarse)
 {
-    return fine->modes ? from_modes(site, fine, top, coarse) : from_one_vector(site, fine);
+    return fine->modes ? from_modes(site, fine, top, coarse) : from_one_vector(site, fine, width);
 }

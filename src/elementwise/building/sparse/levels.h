@@ -20,10 +20,7 @@ KRY_INLINE uint64_t kry_find_unit_scales(const kry_find_unit_scales_args *a, int
     return !(d >= -a->doubtful * size);
 }
 
-enum {
-    KRY_P_ENTRIES = 4, /* in a row of P; more would fill the coarse levels for little gain */
-    KRY_P_OFFERS = 32  /* the most aggregates among which they are chosen */
-};
+enum { KRY_P_OFFERS = 32 }; /* the most aggregates among which a row of P chooses */
 
 /* The weights that a row of P would give to the aggregates. */
 typedef struct kry_offers {
@@ -49,9 +46,9 @@ KRY_INLINE void kry_offer(kry_offers *offers, int32_t label, double weight)
 }
 
 /* Keeps the largest, and returns their sum. */
-KRY_INLINE double kry_keep_best_offers(kry_offers *offers)
+KRY_INLINE double kry_keep_best_offers(kry_offers *offers, int32_t width)
 {
-    while (offers->count > KRY_P_ENTRIES) {
+    while (offers->count > width) {
         int32_t least = --offers->count;
         for (int32_t k = least - 1; k >= 0; k--)
             least = offers->weights[k] < offers->weights[least] ? k : least;
@@ -70,6 +67,7 @@ typedef struct kry_interpolate_args {
     kry_graph graph;
     const int32_t *labels;
     kry_rows p;
+    int32_t width; /* a row keeps so many entries, and its sum */
 } kry_interpolate_args;
 
 KRY_INLINE uint64_t kry_interpolate(const kry_interpolate_args *a, int64_t i, int64_t rhs)
@@ -93,7 +91,7 @@ KRY_INLINE uint64_t kry_interpolate(const kry_interpolate_args *a, int64_t i, in
     f = least > 0 ? f : 1;
     kry_offer(&offers, a->labels[i], least > 0 ? (1 - KRY_JACOBI_STEP) * f : 1);
 
-    const double kept = kry_keep_best_offers(&offers);
+    const double kept = kry_keep_best_offers(&offers, a->width);
     for (int32_t k = 0; k < offers.count; k++) {
         int32_t place = 0;
         for (int32_t l = 0; l < offers.count; l++)

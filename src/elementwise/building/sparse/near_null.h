@@ -3,8 +3,9 @@
 #define KRY_NEAR_NULL_MAPS(X)                                                                      \
     X(compare_node_rows)                                                                           \
     X(compose_phases)                                                                              \
-    X(measure_frustration) X(turn_entries) X(turn_scales) X(measure_shortfall) X(relax_positive)   \
-        X(read_modes) X(split_mode)
+    X(measure_frustration)                                                                         \
+    X(turn_entries)                                                                                \
+    X(turn_scales) X(measure_shortfall) X(relax_positive) X(read_modes) X(split_mode)
 
 /* Whether two rows have their entries in the same nodes, of which there are several. */
 KRY_INLINE bool kry_meet_same_nodes(const kry_rows *a, int64_t i, int64_t j, int32_t block)
