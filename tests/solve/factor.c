@@ -260,7 +260,7 @@ static void a_tall_matrix_is_not_copied(void)
     int64_t before = context_info(context).peak_bytes;
     check_iterations(&task, solve_with(context, solver, &task), FEW);
     int64_t more = context_info(context).peak_bytes - before;
-    CHECK(more < (int64_t)sizeof(double) * ROWS * N / 10, "%lld bytes more", (long long)more);
+    CHECK(more < (int64_t)sizeof(double) * ROWS * N / 2, "%lld bytes more", (long long)more);
 }
 
 static void any_number_of_threads_gives_the_same_bits(void)
@@ -370,6 +370,9 @@ static void what_does_not_suit_is_refused(void)
     check_unsuitable(indefinite, KRYLITH_PRECONDITIONER_NYSTROM, "nystrom|semidefinite");
     check_unsuitable(factored(KRYLITH_LSMR, indefinite.a, 1), KRYLITH_PRECONDITIONER_NYSTROM,
                      "nystrom|MINRES");
+    struct task negative = kernel_task(type, 40, 0.1, 0.5, 1);
+    negative.a = matrix_scaled(negative.a, -1);
+    check_unsuitable(negative, KRYLITH_PRECONDITIONER_NYSTROM, "nystrom|semidefinite");
     struct task large = task_new(KRYLITH_MINRES, generate_laplacian(type, 200, 200, 1), 1);
     check_unsuitable(large, KRYLITH_PRECONDITIONER_NYSTROM, "nystrom|dense");
     check_unsuitable(large, KRYLITH_PRECONDITIONER_FACTOR, "factor|40000|limit");

@@ -35,11 +35,16 @@ static approximation approximate(kry_site *site, const kry_system *system, kry_v
     c.size = kry_view_diagonal(site, c.s);
 
     approximation result = {0};
+    if (KRY_LARGEST(site, first_below, rank, {(void *)c.size, 1, 0, KRYLITH_DOUBLE}, rank,
+                    -kry_singular_shift(system))) {
+        kry_end_scope(site, scope, NULL);
+        return result;
+    }
     kry_array root = kry_cholesky_root(site, c, 0, kry_singular_shift(system));
     if (root.data) {
         result.own_ridge = kry_least_eigenvalue(site, root);
         double *ridge = KRY_BORROW(site, double, rank);
-        KRY_EACH(site, cap_sizes, rank, ridge, c.size, INFINITY, result.own_ridge);
+        KRY_EACH(site, cap_sizes, rank, ridge, c.size, INFINITY, result.own_ridge); /* all alike */
         c.shift = ridge;
         for (size_t k = 0; k < sizeof shares / sizeof *shares; k++) {
             const kry_array sharper = kry_cholesky_root(site, c, -shares[k], 0);

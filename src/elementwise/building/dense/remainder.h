@@ -4,8 +4,8 @@
     X(weigh_remainder)                                                                             \
     X(sample_remainder)
 
-/* Writes E's diagonal, but at least the ridge of S: what was added, and what A holds itself.
- * Returns the bits of the one over the other. */
+/* Writes the size of E's diagonal, but at least the ridge of S: what was added, and what A holds
+ * itself. Returns the bits of the one over the other. */
 typedef struct kry_weigh_remainder_args {
     kry_view s;
     const double *squares; /* of F's rows */
@@ -16,7 +16,7 @@ typedef struct kry_weigh_remainder_args {
 KRY_INLINE uint64_t kry_weigh_remainder(const kry_weigh_remainder_args *a, int64_t i, int64_t rhs)
 {
     const double ridge = fmax(a->own_ridge + a->s.added[i], a->least_ridge);
-    a->diagonal[i] = fmax(kry_view_entry(&a->s, i, i).re - a->squares[i], ridge);
+    a->diagonal[i] = fmax(fabs(kry_view_entry(&a->s, i, i).re - a->squares[i]), ridge);
     return kry_magnitude_bits(kry_number_of(a->diagonal[i] / ridge, 0));
 }
 
