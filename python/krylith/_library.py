@@ -55,7 +55,8 @@ def _offer_lapack() -> None:
     Importing that package would make its symbols global, and so put them before SciPy's own.
     """
     spec = importlib.util.find_spec("scipy_openblas32")
-    if spec and spec.origin and (folder := Path(spec.origin).parent).parent != _path().parent.parent:
+    folder = Path(spec.origin).parent if spec and spec.origin else None
+    if folder and folder.parent != _path().parent.parent:
         with contextlib.suppress(OSError):
             ctypes.CDLL(str(folder / "lib" / "libscipy_openblas.so"))
 

@@ -12,8 +12,9 @@ enum {
     NYSTROM_SHARE = 8
 };
 
-static void factor_sparse(kry_site *site, const kry_system *system, kry_operator *m)
+static void factor_sparse(kry_site *site, kry_operator *m)
 {
+    const kry_system *system = site->system;
     const int rows = (int)system->a->desc.rows, n = (int)system->a->desc.columns;
     if (system->normal && (int64_t)rows * n <= SMALL_SPARSE) {
         const kry_rows a = kry_combine(site, system->scale, kry_stored_rows(site, system), NULL);
@@ -21,7 +22,7 @@ static void factor_sparse(kry_site *site, const kry_system *system, kry_operator
             kry_view_of((kry_array){kry_densify(site, a), rows, n, rows, site->type}, KRYLITH_FULL);
         b.added = system->added;
         b.stacked = true;
-        kry_factor_normal(site, system, b, m);
+        kry_factor_normal(site, b, m);
         return;
     }
 
@@ -33,13 +34,14 @@ static void factor_sparse(kry_site *site, const kry_system *system, kry_operator
     const kry_view s =
         kry_view_of((kry_array){kry_lend(site, values), n, n, n, site->type}, KRYLITH_FULL);
     if (system->normal)
-        kry_invert_by_root(site, kry_gram_root(site, system, s, NULL), m);
+        kry_invert_by_root(site, kry_gram_root(site, s, NULL), m);
     else
-        kry_factor_hermitian(site, system, s, m);
+        kry_factor_hermitian(site, s, m);
 }
 
-static void factor(kry_site *site, const kry_system *system, kry_operator *m)
+static void factor(kry_site *site, kry_operator *m)
 {
+    const kry_system *system = site->system;
     const long long order = KRY_MIN(system->a->desc.rows, system->a->desc.columns);
     KRY_SUITS(site, order <= LARGEST_ORDER,
               "the preconditioner factor would have order %lld, and the limit is %d", order,
@@ -47,17 +49,17 @@ static void factor(kry_site *site, const kry_system *system, kry_operator *m)
     if (site->status || order == 0) /* which leaves Jacobi, and that is then exact */
         return;
     if (kry_is_sparse(system->a))
-        factor_sparse(site, system, m);
+        factor_sparse(site, m);
     else if (system->normal)
-        kry_factor_normal(site, system, kry_view_of_system(system), m);
+        kry_factor_normal(site, kry_view_of_system(system), m);
     else
-        kry_factor_hermitian(site, system, kry_view_of_system(system), m);
+        kry_factor_hermitian(site, kry_view_of_system(system), m);
 }
 
 krylith_status kry_build_factor(const kry_system *system, kry_inverse *inverse)
 {
     kry_site site = kry_dense_site_for(system);
-    factor(&site, system, &inverse->m);
+    factor(&site, &inverse->m);
     return kry_close_site(&site);
 }
 
@@ -69,8 +71,7 @@ krylith_status kry_build_nystrom(const kry_system *system, kry_inverse *inverse)
     kry_site site = kry_dense_site_for(system);
     /* At half the order it holds as much as a factor. */
     if (n > 0)
-        kry_try_nystrom(&site, system, (int)KRY_MIN(KRY_CEIL_DIV(n, 2), LARGEST_ORDER), true,
-                        &inverse->m);
+        kry_try_nystrom(&site, (int)KRY_MIN(KRY_CEIL_DIV(n, 2), LARGEST_ORDER), true, &inverse->m);
     return kry_close_site(&site);
 }
 
@@ -80,9 +81,9 @@ krylith_status kry_build_for_dense(const kry_system *system, kry_inverse *invers
     kry_site site = kry_dense_site_for(system);
     inverse->name = KRYLITH_PRECONDITIONER_NYSTROM;
     if (system->normal || n < LEAST_NYSTROM ||
-        !kry_try_nystrom(&site, system, (int)(n / NYSTROM_SHARE), n > LARGEST_ORDER, &inverse->m)) {
+        !kry_try_nystrom(&site, (int)(n / NYSTROM_SHARE), n > LARGEST_ORDER, &inverse->m)) {
         inverse->name = KRYLITH_PRECONDITIONER_FACTOR;
-        factor(&site, system, &inverse->m);
+        factor(&site, &inverse->m);
     }
     return kry_close_site(&site);
 }

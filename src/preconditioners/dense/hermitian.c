@@ -5,12 +5,12 @@
 enum { RUIZ_SWEEPS = 10 };
 
 /* Cholesky, for an S that is semidefinite and has a positive diagonal. */
-static kry_array definite_root(kry_site *site, const kry_system *system, kry_view s)
+static kry_array definite_root(kry_site *site, kry_view s)
 {
     double *diagonal = KRY_BORROW(site, double, s.a.rows);
     if (KRY_LARGEST(site, read_view_diagonal, s.a.rows, s, diagonal))
         return (kry_array){0};
-    return kry_semidefinite_root(site, system, (kry_definite){.s = s, .size = diagonal});
+    return kry_semidefinite_root(site, (kry_definite){.s = s, .size = diagonal});
 }
 
 /* A U for which each row of U S U has a largest entry near 1. */
@@ -27,7 +27,7 @@ static double *equilibrate(kry_site *site, kry_view s)
 /* With U S U = V D V^H, the root is U V |D|^(-1/2), and M S has the eigenvalues 1 and -1. Unlike a
  * triangular L D L^H, this shows the null space, which M must not magnify, and cuSOLVER has it for
  * complex matrices. */
-static kry_array indefinite_root(kry_site *site, const kry_system *system, kry_view s)
+static kry_array indefinite_root(kry_site *site, kry_view s)
 {
     const int n = s.a.rows;
     const double *units = equilibrate(site, s);
@@ -37,21 +37,20 @@ static kry_array indefinite_root(kry_site *site, const kry_system *system, kry_v
     bool converged = false;
     KRY_ALGEBRA(site, diagonalise, v, values, &converged);
     KRY_SUITS(site, converged, "the eigenvalues of the matrix did not converge");
-    KRY_EACH(site, weigh_eigenvalues, n, weights, values, n,
-             fmax(KRY_SAFE, KRY_EPSILON_OF(system->a->desc.type)));
+    KRY_EACH(site, weigh_eigenvalues, n, weights, values, n, fmax(KRY_SAFE, site->epsilon));
     kry_scale_array(site, units, v, weights);
     return v;
 }
 
-void kry_factor_hermitian(kry_site *site, const kry_system *system, kry_view s, kry_operator *m)
+void kry_factor_hermitian(kry_site *site, kry_view s, kry_operator *m)
 {
     if (s.a.by_rows) /* the same matrix, in the order of its copies */
         s = kry_adjoint_view(s);
-    kry_array w = definite_root(site, system, s);
+    kry_array w = definite_root(site, s);
     s.negated = true;
     if (!w.data)
-        w = definite_root(site, system, s);
+        w = definite_root(site, s);
     if (!w.data)
-        w = indefinite_root(site, system, s);
+        w = indefinite_root(site, s);
     kry_invert_by_root(site, w, m);
 }

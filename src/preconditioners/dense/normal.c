@@ -90,9 +90,9 @@ static kry_array singular_root(kry_site *site, kry_definite g, bool single)
 
 /* The Gram matrix squares the condition number, so only QR can tell a B that is ill-conditioned
  * from one that is singular. But what it would find lies below the rounding of single precision. */
-kry_array kry_gram_root(kry_site *site, const kry_system *system, kry_view gram, const kry_view *b)
+kry_array kry_gram_root(kry_site *site, kry_view gram, const kry_view *b)
 {
-    const bool single = KRY_IS_SINGLE(system->a->desc.type);
+    const bool single = KRY_IS_SINGLE(site->system->a->desc.type);
     kry_definite g = {.s = gram, .size = kry_view_diagonal(site, gram)};
     kry_array w = kry_cholesky_root(site, g, 0, KRY_SAFE);
     if (!w.data && b && !single)
@@ -106,14 +106,13 @@ kry_array kry_gram_root(kry_site *site, const kry_system *system, kry_view gram,
     return w;
 }
 
-void kry_factor_normal(kry_site *site, const kry_system *system, kry_view b, kry_operator *m)
+void kry_factor_normal(kry_site *site, kry_view b, kry_operator *m)
 {
     const int64_t rows = b.a.rows, n = b.a.columns;
     /* No test of a solve can see less damping than this. */
-    const bool damped =
-        n > rows && kry_largest_real(site, b.added, n) > KRY_EPSILON_OF(system->a->desc.type);
+    const bool damped = n > rows && kry_largest_real(site, b.added, n) > site->epsilon;
     if (n <= (damped ? NEARLY_SQUARE : 1) * rows) {
-        kry_invert_by_root(site, kry_gram_root(site, system, kry_cheapest_gram(site, b), &b), m);
+        kry_invert_by_root(site, kry_gram_root(site, kry_cheapest_gram(site, b), &b), m);
         return;
     }
 
@@ -121,12 +120,12 @@ void kry_factor_normal(kry_site *site, const kry_system *system, kry_view b, kry
     adjoint.added = NULL;
     const kry_copy_view_args copy = {.from = adjoint};
     if (damped) {
-        kry_invert_low_rank(site, system, kry_copy_of(site, n, rows, copy), b.added, m);
+        kry_invert_low_rank(site, kry_copy_of(site, n, rows, copy), b.added, m);
         return;
     }
     /* With T T^H = (A A^H)^-1, the root A^H T T^H is the pseudo-inverse of A. It keeps x in the
      * range of A^H, and so the shortest. */
-    const kry_array t = kry_gram_root(site, system, kry_dense_gram(site, adjoint), &adjoint);
+    const kry_array t = kry_gram_root(site, kry_dense_gram(site, adjoint), &adjoint);
     const kry_array w = kry_copy_of(site, n, rows, copy);
     const kry_array q = kry_array_product(site, w, KRYLITH_FORWARD, t);
     KRY_ALGEBRA(site, multiply, KRYLITH_FORWARD, q, KRYLITH_ADJOINT, t, w);

@@ -14,6 +14,9 @@ enum {
     FIRST_SHARE = 32,
     /* A rank suffices once the remainder's diagonal is nowhere above this multiple of the ridge. */
     ENOUGH = 2,
+    /* In singular shifts. Without any ridge, the remainder is the core's shift and the rounding of
+     * A, and M must not magnify those. */
+    LEAST_RIDGE = 100,
     SAMPLED_COLUMNS = 32
 };
 
@@ -22,7 +25,7 @@ typedef struct approximation {
     double own_ridge;
 } approximation;
 
-static approximation approximate(kry_site *site, const kry_system *system, kry_view a, int rank)
+static approximation approximate(kry_site *site, kry_view a, int rank)
 {
     /* The estimate of the ridge is from above, and K must stay definite. */
     static const double shares[] = {0.9, 0.7, 0.4};
@@ -36,11 +39,11 @@ static approximation approximate(kry_site *site, const kry_system *system, kry_v
 
     approximation result = {0};
     if (KRY_LARGEST(site, first_below, rank, {(void *)c.size, 1, 0, KRYLITH_DOUBLE}, rank,
-                    -kry_singular_shift(system))) {
+                    -kry_singular_shift(site))) {
         kry_end_scope(site, scope, NULL);
         return result;
     }
-    kry_array root = kry_cholesky_root(site, c, 0, kry_singular_shift(system));
+    kry_array root = kry_cholesky_root(site, c, 0, kry_singular_shift(site));
     if (root.data) {
         result.own_ridge = kry_least_eigenvalue(site, root);
         double *ridge = KRY_BORROW(site, double, rank);
@@ -56,7 +59,7 @@ static approximation approximate(kry_site *site, const kry_system *system, kry_v
             }
         }
     } else {
-        root = kry_shifted_root(site, system, c);
+        root = kry_shifted_root(site, c);
     }
     if (root.data)
         result.f = kry_array_product(site, y, KRYLITH_FORWARD, root);
@@ -81,38 +84,37 @@ static double variance(kry_site *site, kry_view s, kry_array f, const double *re
 /* Also writes the remainder's diagonal. A ridge that was added is certain. A's own is believed only
  * if the remainder's eigenvalues gather at it, spread by less than their mean: a sketch also
  * averages a spectrum that falls slowly into what looks like a ridge. */
-static bool suffices(kry_site *site, const kry_system *system, approximation k, double *remainder)
+static bool suffices(kry_site *site, approximation k, double *remainder)
 {
-    const kry_view s = kry_view_of_system(system);
+    const kry_view s = kry_view_of_system(site->system);
     const int scope = kry_begin_scope(site);
     const double *squares = kry_view_row_squares(site, kry_view_of(k.f, KRYLITH_FULL));
     double excess[2];
     for (int believed = 0; believed < 2; believed++)
-        excess[believed] = kry_magnitude(KRY_LARGEST(site, weigh_remainder, k.f.rows, s, squares,
-                                                     believed * k.own_ridge,
-                                                     kry_singular_shift(system), remainder));
+        excess[believed] = kry_magnitude(
+            KRY_LARGEST(site, weigh_remainder, k.f.rows, s, squares, believed * k.own_ridge,
+                        LEAST_RIDGE * kry_singular_shift(site), remainder));
     const bool enough =
         excess[0] <= ENOUGH || (excess[1] <= ENOUGH && variance(site, s, k.f, remainder) <= 1);
     kry_end_scope(site, scope, NULL);
     return enough;
 }
 
-bool kry_try_nystrom(kry_site *site, const kry_system *system, int most, bool insists,
-                     kry_operator *m)
+bool kry_try_nystrom(kry_site *site, int most, bool insists, kry_operator *m)
 {
-    const kry_view s = kry_view_of_system(system);
+    const kry_view s = kry_view_of_system(site->system);
     kry_view a = s.a.by_rows ? s : kry_adjoint_view(s); /* the same matrix, along its storage */
     a.added = NULL;
     const int n = s.a.rows;
     double *remainder = KRY_BORROW(site, double, n);
     for (int rank = KRY_MAX(KRY_CEIL_DIV(n, FIRST_SHARE), LEAST_RANK);; rank *= 2) {
-        const approximation k = approximate(site, system, a, KRY_MIN(rank, most));
+        const approximation k = approximate(site, a, KRY_MIN(rank, most));
         KRY_SUITS(site, k.f.data || !insists,
                   "the preconditioner nystrom needs a positive semidefinite matrix");
         if (!k.f.data)
             return false;
-        if (suffices(site, system, k, remainder) || (insists && rank >= most)) {
-            kry_invert_low_rank(site, system, k.f, remainder, m);
+        if (suffices(site, k, remainder) || (insists && rank >= most)) {
+            kry_invert_low_rank(site, k.f, remainder, m);
             return true;
         }
         kry_return(site, k.f.data);

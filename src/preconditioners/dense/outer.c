@@ -85,15 +85,14 @@ void kry_invert_by_root(kry_site *site, kry_array w, kry_operator *m)
 /* Woodbury's identity. With U = diag(ridge)^(-1/2), G = U F and X X^H = (I + G^H G)^-1, the inverse
  * is U^2 - W W^H for W = U G X. That cancels |G|^2 down to 1, so the ridge has a floor, under which
  * rounding could make M indefinite. */
-void kry_invert_low_rank(kry_site *site, const kry_system *system, kry_array f, const double *ridge,
-                         kry_operator *m)
+void kry_invert_low_rank(kry_site *site, kry_array f, const double *ridge, kry_operator *m)
 {
     const int n = f.rows;
     const double *squares = kry_view_row_squares(site, kry_view_of(f, KRYLITH_FULL));
     const double *floor = kry_gram_shift(site, squares, n);
     double *units = KRY_BORROW(site, double, n);
-    KRY_EACH(site, find_units, n, units, ridge, floor,
-             fmax(kry_singular_shift(system), KRY_SAFE * n), 1);
+    KRY_EACH(site, find_units, n, units, ridge, floor, fmax(kry_singular_shift(site), KRY_SAFE * n),
+             1);
     kry_scale_array(site, units, f, NULL);
 
     const kry_array inner = kry_identity(site, f.columns);

@@ -67,16 +67,16 @@ kry_array kry_cholesky_root(kry_site *site, kry_definite a, double delta, double
     return w;
 }
 
-kry_array kry_shifted_root(kry_site *site, const kry_system *system, kry_definite a)
+kry_array kry_shifted_root(kry_site *site, kry_definite a)
 {
-    const kry_array w = kry_cholesky_root(site, a, kry_singular_shift(system), 0);
-    return w.data ? w : kry_cholesky_root(site, a, LAST_RESORT * kry_singular_shift(system), 0);
+    const kry_array w = kry_cholesky_root(site, a, kry_singular_shift(site), 0);
+    return w.data ? w : kry_cholesky_root(site, a, LAST_RESORT * kry_singular_shift(site), 0);
 }
 
-kry_array kry_semidefinite_root(kry_site *site, const kry_system *system, kry_definite a)
+kry_array kry_semidefinite_root(kry_site *site, kry_definite a)
 {
     const kry_array w = kry_cholesky_root(site, a, 0, KRY_SAFE);
-    return w.data ? w : kry_shifted_root(site, system, a);
+    return w.data ? w : kry_shifted_root(site, a);
 }
 
 double *kry_gram_shift(kry_site *site, const double *size, int64_t count)

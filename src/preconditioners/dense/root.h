@@ -14,9 +14,9 @@
 #define KRY_SHIFT 1e-10
 #define KRY_SINGLE_SHIFT 1e-5
 
-static inline double kry_singular_shift(const kry_system *system)
+static inline double kry_singular_shift(const kry_site *site)
 {
-    return KRY_IS_SINGLE(system->a->desc.type) ? KRY_SINGLE_SHIFT : KRY_SHIFT;
+    return KRY_IS_SINGLE(site->system->a->desc.type) ? KRY_SINGLE_SHIFT : KRY_SHIFT;
 }
 
 /* ---- root.c ---- */
@@ -35,9 +35,9 @@ double kry_least_eigenvalue(kry_site *site, kry_array w);
 /* For S + delta diag(shift), if its least eigenvalue beside diag(size) is above `safe`. */
 kry_array kry_cholesky_root(kry_site *site, kry_definite a, double delta, double safe);
 /* For an S that is singular. */
-kry_array kry_shifted_root(kry_site *site, const kry_system *system, kry_definite a);
+kry_array kry_shifted_root(kry_site *site, kry_definite a);
 /* With a shift only if S needs one. */
-kry_array kry_semidefinite_root(kry_site *site, const kry_system *system, kry_definite a);
+kry_array kry_semidefinite_root(kry_site *site, kry_definite a);
 /* The diagonal by which to shift a Gram matrix that has this one. */
 double *kry_gram_shift(kry_site *site, const double *size, int64_t count);
 
@@ -51,25 +51,23 @@ kry_view kry_cheapest_gram(kry_site *site, kry_view b);
 /* ---- normal.c, hermitian.c ---- */
 
 /* For the Gram matrix of B, which it releases. Without B there is no QR to turn to. */
-kry_array kry_gram_root(kry_site *site, const kry_system *system, kry_view gram, const kry_view *b);
+kry_array kry_gram_root(kry_site *site, kry_view gram, const kry_view *b);
 
 /* These build M from a view like kry_view_of_system's. */
-void kry_factor_normal(kry_site *site, const kry_system *system, kry_view b, kry_operator *m);
-void kry_factor_hermitian(kry_site *site, const kry_system *system, kry_view s, kry_operator *m);
+void kry_factor_normal(kry_site *site, kry_view b, kry_operator *m);
+void kry_factor_hermitian(kry_site *site, kry_view s, kry_operator *m);
 
 /* ---- outer.c ---- */
 
 /* M = W W^H. It takes W over. */
 void kry_invert_by_root(kry_site *site, kry_array w, kry_operator *m);
 /* M = (F F^H + diag(ridge))^-1. It overwrites F. */
-void kry_invert_low_rank(kry_site *site, const kry_system *system, kry_array f, const double *ridge,
-                         kry_operator *m);
+void kry_invert_low_rank(kry_site *site, kry_array f, const double *ridge, kry_operator *m);
 
 /* ---- nystrom.c ---- */
 
 /* Builds M of a rank up to `most`, and says whether it did. Unless it `insists`, it builds none if
  * no such rank suffices, or if S proves indefinite. */
-bool kry_try_nystrom(kry_site *site, const kry_system *system, int most, bool insists,
-                     kry_operator *m);
+bool kry_try_nystrom(kry_site *site, int most, bool insists, kry_operator *m);
 
 #endif

@@ -31,7 +31,7 @@ krylith_status kry_build_ruiz(const kry_system *system, kry_inverse *inverse)
     kry_site site = kry_site_for(system);
     const int32_t order = (int32_t)system->a->desc.rows;
     double *s[2] = {NULL, kry_borrow_zeros(&site, order, sizeof(double))};
-    s[0] = kry_units_for(&site, s[1], order); /* ones */
+    s[0] = kry_units_for(&site, s[1], order, 1); /* ones */
     int count = 0;
     for (bool more = true; more && count < MOST_SWEEPS; count++)
         more = sweep(&site, system, s[count % 2], s[1 - count % 2]);
