@@ -130,6 +130,17 @@ static void a_long_row_stays_out_of_the_gram_matrix(void)
     check_task_refused(&task, "Gram|fill in");
 }
 
+/* With few columns the Gram matrix is exact, even beyond the budget, and one step solves. */
+static void long_rows_stay_in_a_small_gram_matrix(krylith_type type)
+{
+    enum { ROWS = 480, COLUMNS = 190 };
+    const struct matrix *a =
+        matrix_from_rows(type, ROWS, COLUMNS, random_scalars(type, (int64_t)ROWS * COLUMNS));
+    struct task task = task_with(KRYLITH_PRECONDITIONER_AUTO, KRYLITH_LSMR, a, 1);
+    set_parameter(&task, 4);
+    solve_within(&task, 1);
+}
+
 static void many_right_hand_sides_follow_one(krylith_type type)
 {
     struct task many = grid_task(KRYLITH_MINRES, type, effort(40, 40, SMALL), 0.015625, 19);
@@ -289,6 +300,7 @@ const struct test multigrid_tests[] = {
     {ONCE(a_tree_is_no_design)},
     {EACH_TYPE(an_intercept_stays_alone)},
     {ONCE(a_long_row_stays_out_of_the_gram_matrix), .slow = true},
+    {EACH_TYPE(long_rows_stay_in_a_small_gram_matrix), .slow = true},
     {EACH_TYPE(many_right_hand_sides_follow_one)},
     {EACH_TYPE(blocks_and_modes_save_iterations)},
     {EACH_TYPE(one_near_null_vector_gives_the_units)},

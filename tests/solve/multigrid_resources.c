@@ -137,7 +137,10 @@ static void multigrid_holds_three_times_its_matrix(void)
             k ? truss(type, 90, &modes) : generate_laplacian(type, 200, 200, 0);
         struct task task = task_with(KRYLITH_PRECONDITIONER_JACOBI, KRYLITH_MINRES, a, 1);
         task.options.max_iterations = 1;
-        krylith_context *context = open_context(harness.options);
+        krylith_context_options options = harness.options;
+        options.kernels = KRYLITH_KERNELS_FUSED; /* the vendor's keep a second layout */
+        options.tuning = "";
+        krylith_context *context = open_context(options);
         krylith_solver *solver = open_task(context, &task);
         solve_with(context, solver, &task);
         int64_t before = context_info(context).bytes;

@@ -12,7 +12,7 @@ static kry_semidefinite normal_matrix(kry_site *site, const kry_system *system)
     const kry_rows adjoint = kry_adjoint(site, b);
     kry_semidefinite s = {
         .a = kry_combine(site, 1, kry_gram_matrix(site, b, adjoint), system->added)};
-    s.seniority = kry_seniority(site, b, adjoint);
+    s.seniority = kry_seniority(site, s.a, b, adjoint);
     kry_outlast(site, scope, s.seniority);
     kry_end_scope_with(site, scope, s.a);
     return s;

@@ -4,7 +4,7 @@
 static krylith_preconditioner append_whole(kry_site *site, kry_program *program, kry_semidefinite s,
                                            int x, int y)
 {
-    const bool small = s.a.rows <= s.dense_order;
+    const bool small = s.a.rows <= s.dense_order && kry_can_factor(site);
     (small ? kry_append_factor : kry_append_cycle)(site, program, s, x, y);
     return small ? KRYLITH_PRECONDITIONER_FACTOR : KRYLITH_PRECONDITIONER_MULTIGRID;
 }

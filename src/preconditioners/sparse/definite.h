@@ -31,6 +31,8 @@ krylith_preconditioner kry_append_definite(kry_site *site, kry_program *program,
 
 /* ---- factored.c ---- */
 
+/* Whether there is a library for it. Without, multigrid goes on down to single unknowns. */
+bool kry_can_factor(kry_site *site);
 void kry_append_factor(kry_site *site, kry_program *program, kry_semidefinite s, int x, int y);
 /* The same, with `dense` in place of the entries of s.a. */
 void kry_append_dense(kry_site *site, kry_program *program, void *dense, kry_semidefinite s, int x,
@@ -49,7 +51,7 @@ void kry_append_cycle(kry_site *site, kry_program *program, kry_semidefinite s, 
 bool kry_eliminate(kry_site *site, kry_program *program, kry_semidefinite *s, int x, int y,
                    kry_subspace *rest);
 /* For the Gram matrix of B. It is alike within a factor of a design, and lowest in the largest. */
-double *kry_seniority(kry_site *site, kry_rows b, kry_rows adjoint);
+double *kry_seniority(kry_site *site, kry_rows gram, kry_rows b, kry_rows adjoint);
 
 /* ---- saddle.c ---- */
 

@@ -15,7 +15,7 @@ enum {
 /* The levels of a large factor have few observations, but chance blurs that. The null vectors of a
  * design's pattern are constant on each factor. So relax from the logarithms of the counts towards
  * one of those. */
-double *kry_seniority(kry_site *site, kry_rows b, kry_rows adjoint)
+static double *seniority_by_counts(kry_site *site, kry_rows b, kry_rows adjoint)
 {
     double *seniority = KRY_BORROW(site, double, b.columns);
     double *excess = KRY_BORROW(site, double, b.rows);
@@ -46,6 +46,12 @@ static double *seniority_by_order(kry_site *site, kry_rows a)
         KRY_EACH(site, rank_run, length, seniority, starts[run], -(double)length);
     }
     return seniority;
+}
+
+double *kry_seniority(kry_site *site, kry_rows gram, kry_rows b, kry_rows adjoint)
+{
+    double *seniority = seniority_by_order(site, gram);
+    return seniority ? seniority : seniority_by_counts(site, b, adjoint);
 }
 
 /* A colouring in layers. Each holds the unknowns whose junior neighbours all lie in earlier ones.
@@ -97,9 +103,7 @@ bool kry_eliminate(kry_site *site, kry_program *program, kry_semidefinite *s, in
     const int scope = kry_begin_scope(site);
     const kry_rows a = s->a;
     layering l = {.layers = {kry_assign_kinds(site, a, NULL, 1), KRY_BORROW(site, int8_t, a.rows)}};
-    l.seniority = seniority_by_order(site, a);
-    if (!l.seniority)
-        l.seniority = s->seniority;
+    l.seniority = s->seniority ? s->seniority : seniority_by_order(site, a);
     const double *first = add_layer(site, s, &l);
     const double count = kry_total(site, first, a.rows);
     if (count < LEAST_SHARE * a.rows || count == a.rows ||

@@ -1,6 +1,19 @@
 /* Dense inverses as parts of a program. */
 #include "preconditioners/dense/cholesky.h"
 #include "preconditioners/sparse/definite.h"
+#include "runtime/algebra.h"
+
+bool kry_can_factor(kry_site *site)
+{
+    if (site->status)
+        return false;
+    const krylith_status status = site->context->algebra->load(site->context);
+    if (status == KRYLITH_ERROR_ARGUMENT)
+        site->context->error.text[0] = '\0';
+    else
+        site->status = status;
+    return status == KRYLITH_OK;
+}
 
 void kry_append_dense(kry_site *site, kry_program *program, void *dense, kry_semidefinite s, int x,
                       int y)

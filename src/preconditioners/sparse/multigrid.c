@@ -177,7 +177,7 @@ void kry_append_cycle(kry_site *site, kry_program *program, kry_semidefinite s, 
     kry_append_weighing(site, program, weights, site->type, true, x, at->b);
 
     for (; !site->status; at++) {
-        if (ends_dense(&level, &left)) {
+        if (ends_dense(&level, &left) && kry_can_factor(site)) {
             const kry_semidefinite last = {.a = level.a, .size = level.size};
             kry_append_factor(site, program, last, at->b, at->x);
             break;

@@ -118,7 +118,7 @@ void kry_append_saddle(kry_site *site, kry_program *program, kry_rows a, int x, 
     const double *roots = kry_reciprocals(site, diagonal, parts.h.rows, true);
     if (is_nearly_diagonal(site, parts.h, roots))
         append_by_diagonal(site, program, &parts, inverse, roots);
-    else if (KRY_MAX(parts.b.rows, parts.b.columns) <= KRY_DENSE_ORDER)
+    else if (KRY_MAX(parts.b.rows, parts.b.columns) <= KRY_DENSE_ORDER && kry_can_factor(site))
         append_exact(site, program, &parts);
     else
         append_by_multigrid(site, program, &parts, inverse);

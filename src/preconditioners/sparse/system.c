@@ -2,6 +2,8 @@
 #include "matrix/parts.h"
 #include "preconditioners/sparse/algebra.h"
 
+enum { LEAST_SLAB = 16 }; /* entries, which repay the adding up of its part */
+
 kry_site kry_site_for(const kry_system *system)
 {
     return (kry_site){.system = system,
@@ -30,7 +32,8 @@ kry_rows kry_scaled_rows(kry_site *site, const double *added)
 static void *dense_gram(kry_site *site, kry_rows b, kry_rows adjoint, const double *added)
 {
     const int64_t entries = KRY_SQUARE((int64_t)b.columns);
-    const int64_t slabs = KRY_MAX(1, 2 * KRY_SQUARE((int64_t)KRY_DENSE_ORDER) / entries);
+    const int64_t fitting = 2 * KRY_SQUARE((int64_t)KRY_DENSE_ORDER) / entries;
+    const int64_t slabs = KRY_MAX(1, KRY_MIN(fitting, b.count / b.columns / LEAST_SLAB));
     void *parts = kry_borrow_zeros(site, slabs * entries, KRY_SIZE_OF(site->type));
     void *dense = kry_borrow(site, entries, KRY_SIZE_OF(site->type));
     KRY_EACH(site, multiply_slabs, slabs * b.columns, adjoint, b, slabs, parts, added, dense);
