@@ -55,7 +55,8 @@ static krylith_status create(krylith_matrix *matrix, krylith_method method,
                                           .lean = full.lean}};
     matrix->references++;
 
-    krylith_options plain = {0};
+    krylith_options plain;
+    krylith_options_init(&plain, sizeof plain, method, matrix->desc.type);
     const kry_method *chosen;
     krylith_status status = kry_solver_choose(&solver->solver, &plain, &chosen);
     if (status == KRYLITH_OK)

@@ -45,7 +45,7 @@ typedef struct kry_first_below_args {
 
 KRY_INLINE uint64_t kry_first_below(const kry_first_below_args *a, int64_t i, int64_t rhs)
 {
-    const double value = kry_read(a->block.type, a->block.data, i).re;
+    const double value = kry_read(a->block.type, a->block.data, i * a->block.row_stride).re;
     return value >= a->least && isfinite(value) ? 0 : a->count - i;
 }
 

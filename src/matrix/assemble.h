@@ -20,8 +20,8 @@ typedef struct kry_entries {
     bool keep_origins;
 } kry_entries;
 
-/* With `merge`, duplicates are added up; without, they stay side by side, in their order. On failure the caller
- * releases `csr` and `merge`. */
+/* With `merge`, duplicates are added up; without, they stay side by side, in their order. On
+ * failure the caller releases `csr` and `merge`. */
 krylith_status kry_assemble(krylith_context *context, kry_entries *entries, kry_csr *csr,
                             kry_merge *merge);
 

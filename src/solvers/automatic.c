@@ -13,9 +13,16 @@
 /* Convergence slows down, so Jacobi goes on only if it promises to need under this fraction. */
 #define PROMISING 0.5
 
+/* A stage with a near inverse gains if it brings the residual down to this fraction. */
+#define GAINING 0.5
+/* A residual within this many tolerances is held up by rounding, and not by a null space. */
+#define NEAR_MISS 100
+
 enum {
-    FEWEST_ITERATIONS = 4, /* that are worth a stage */
-    MOST_IDLE_STAGES = 2   /* of refinement in a row that gain nothing */
+    LARGEST_EIGENPROBLEM = 1024, /* an order at which it still takes only milliseconds on a GPU */
+    FIRST_WATCHED = 200,         /* iterations; a near inverse that works needs fewer */
+    FEWEST_ITERATIONS = 4,       /* that are worth a stage */
+    MOST_IDLE_STAGES = 2         /* of refinement in a row that gain nothing */
 };
 
 static void defaults(krylith_options *options, krylith_type type)
@@ -38,6 +45,24 @@ static krylith_status is_hermitian(kry_operator *a, bool trusted, bool *hermitia
     return KRYLITH_OK;
 }
 
+/* Whether A is large and dense, and its diagonal shows that Cholesky cannot factor it. MINRES would
+ * need its eigenvectors, which cost many times as much as the factor of least squares. */
+static krylith_status is_costly_for_minres(const kry_operator *a, bool *costly)
+{
+    *costly = false;
+    if (!a->stored || !kry_is_dense(a->stored) || a->rows <= LARGEST_EIGENPROBLEM)
+        return KRYLITH_OK;
+    const kry_dense dense = kry_matrix_dense(a->stored, KRYLITH_FORWARD);
+    const kry_first_below_args diagonal = {
+        {(void *)dense.values, dense.row_stride + dense.column_stride, 0, a->type},
+        a->rows,
+        DBL_TRUE_MIN};
+    uint64_t found;
+    KRY_TRY(kry_search(a->context, KRY_MAP_first_below, &diagonal, a->rows, 1, &found));
+    *costly = found != 0;
+    return KRYLITH_OK;
+}
+
 static krylith_status choose(kry_operator *a, bool trusts_symmetry, krylith_options *o,
                              const kry_method **chosen)
 {
@@ -56,6 +81,10 @@ static krylith_status choose(kry_operator *a, bool trusts_symmetry, krylith_opti
     bool hermitian = shifted;
     if (!shifted && !damped && !o->preconditioner_is_inverse && !o->preconditioner_adjoint)
         KRY_TRY(is_hermitian(a, trusts_symmetry, &hermitian));
+    bool costly = false;
+    if (hermitian && !shifted && o->preconditioner == KRYLITH_PRECONDITIONER_AUTO)
+        KRY_TRY(is_costly_for_minres(a, &costly));
+    hermitian = hermitian && !costly;
     *chosen = kry_method_of(hermitian ? KRYLITH_MINRES : KRYLITH_LSMR);
     if (!hermitian) {
         o->atol = o->btol = o->rtol;
@@ -85,6 +114,12 @@ static bool is_open(const kry_solve *solve, int64_t c)
            solve->work->states[c].iteration < solve->options.max_iterations;
 }
 
+/* MINRES by itself does not call this a success. */
+static bool is_plain_minimiser(const kry_solve *solve, const kry_rhs *rhs)
+{
+    return rhs->stop == KRYLITH_STOP_LEAST_SQUARES && !solve->goal.preconditioned;
+}
+
 /* Runs one half of the scale-free check on the x that are not confirmed yet. */
 static krylith_status confirm_by(kry_solve *solve, bool rows)
 {
@@ -94,8 +129,7 @@ static krylith_status confirm_by(kry_solve *solve, bool rows)
         /* MINRES's `converged` says that x solves the equations, so only the rows can confirm it.
          */
         const bool applies =
-            rows ? rhs->solved
-                 : rhs->stop == KRYLITH_STOP_LEAST_SQUARES || (rhs->solved && !is_minres(solve));
+            rows || !is_minres(solve) ? rhs->solved : is_plain_minimiser(solve, rhs);
         rhs->task = applies && !rhs->confirmed ? KRY_TASK_CONFIRM : KRY_TASK_NONE;
     }
     if (!kry_select(solve, KRY_TASK_CONFIRM))
@@ -198,17 +232,23 @@ static krylith_status refine(kry_solve *solve, kry_preconditioner *preconditione
     return KRYLITH_OK;
 }
 
-/* Preconditioned MINRES minimises a weighted residual. Where the system has shown itself singular,
- * the plain method starts again, since it minimises the plain one. */
+/* Where b is outside the range of a singular A, preconditioned MINRES minimises a weighted residual
+ * at best, and a near inverse drives x far into the null space. The plain method then starts again.
+ * In case A is merely ill-conditioned, the x so far waits in KRY_SCALING. */
 static krylith_status minimise_plainly(kry_solve *solve)
 {
+    kry_work *work = solve->work;
     bool any = false;
     for (int64_t c = 0; c < solve->count; c++) {
-        if (!is_open(solve, c) || solve->rhs[c].stop != KRYLITH_STOP_LEAST_SQUARES)
+        kry_rhs *rhs = &solve->rhs[c];
+        const kry_norms before = rhs->norms;
+        const bool near = rhs->norms.r <= NEAR_MISS * tolerance(solve) * rhs->norms.b;
+        if (!is_open(solve, c) || (near && rhs->stop != KRYLITH_STOP_LEAST_SQUARES))
             continue;
+        KRY_TRY(kry_copy_rhs(work, KRY_SCALING, KRY_X, c, 1));
         KRY_TRY(kry_reopen(solve, c, true, INT64_MAX));
-        solve->work->states[c].tests.obey = true;
-        any = true;
+        rhs->set_aside = before;
+        work->states[c].tests.obey = any = true;
     }
     if (!any)
         return KRYLITH_OK;
@@ -216,7 +256,53 @@ static krylith_status minimise_plainly(kry_solve *solve)
     kry_choose_preconditioner(&solve->simple, NULL, solve->form);
     solve->simple.seconds = seconds;
     KRY_TRY(kry_run_stage(solve, &solve->simple));
-    return confirm(solve);
+    KRY_TRY(confirm(solve));
+
+    for (int64_t c = 0; c < solve->count; c++) {
+        kry_rhs *rhs = &solve->rhs[c];
+        if (rhs->confirmed || rhs->set_aside.r == 0 ||
+            !(rhs->set_aside.r < KRY_WORTHWHILE * rhs->norms.r))
+            continue;
+        rhs->norms = rhs->set_aside;
+        rhs->solved = false;
+        if (rhs->stop <= KRYLITH_STOP_LEAST_SQUARES)
+            rhs->stop = KRYLITH_STOP_STAGNATED;
+        KRY_TRY(kry_copy_rhs(work, KRY_X, KRY_SCALING, c, 1));
+    }
+    return KRYLITH_OK;
+}
+
+/* MINRES cannot be relied on to see that a near inverse is driving x into a null space. So it runs
+ * in stages, each twice as long as the last, for as long as they gain. */
+static krylith_status run_while_gaining(kry_solve *solve, kry_preconditioner *preconditioner)
+{
+    int64_t iterations =
+        KRY_MAX(FEWEST_ITERATIONS, KRY_MIN(FIRST_WATCHED, solve->options.max_iterations / 4));
+    for (int64_t c = 0; c < solve->count; c++)
+        solve->work->states[c].tests.limit =
+            KRY_MIN(solve->work->states[c].iteration + iterations, solve->options.max_iterations);
+    for (bool any = true; any;) {
+        KRY_TRY(kry_run_stage(solve, preconditioner));
+        KRY_TRY(confirm(solve));
+        const bool diagonal = solve->work->frame.has_scaling;
+        iterations = diagonal ? solve->options.max_iterations : 2 * iterations;
+        any = false;
+        for (int64_t c = 0; c < solve->count; c++) {
+            kry_rhs *rhs = &solve->rhs[c];
+            const double reached = rhs->norms.r / rhs->norms.b;
+            if (!is_open(solve, c) || rhs->stop != KRYLITH_STOP_ITERATION_LIMIT)
+                continue;
+            if (!diagonal &&
+                !(reached < GAINING * (rhs->reached_before > 0 ? rhs->reached_before : 1))) {
+                rhs->stop = KRYLITH_STOP_STAGNATED;
+                continue;
+            }
+            KRY_TRY(kry_reopen(solve, c, false, solve->work->states[c].iteration + iterations));
+            rhs->reached_before = reached;
+            any = true;
+        }
+    }
+    return KRYLITH_OK;
 }
 
 static int64_t most_iterations(const kry_solve *solve)
@@ -241,8 +327,12 @@ static krylith_status run_stages(kry_solve *solve)
         return KRYLITH_OK;
 
     const int64_t before = most_iterations(solve);
-    KRY_TRY(kry_run_stage(solve, own));
-    KRY_TRY(confirm(solve));
+    if (is_minres(solve) && !fixed && own->kind && own->kind->build) {
+        KRY_TRY(run_while_gaining(solve, own));
+    } else {
+        KRY_TRY(kry_run_stage(solve, own));
+        KRY_TRY(confirm(solve));
+    }
     if (fixed)
         return KRYLITH_OK;
     KRY_TRY(refine(solve, own, KRY_MAX(FEWEST_ITERATIONS, most_iterations(solve) - before)));
@@ -259,10 +349,10 @@ static krylith_status run(kry_solve *solve)
 
     for (int64_t c = 0; c < solve->count; c++) {
         kry_rhs *rhs = &solve->rhs[c];
-        const bool minimal = rhs->stop == KRYLITH_STOP_LEAST_SQUARES && !solve->goal.preconditioned;
+
         const bool spent = solve->work->states[c].iteration >= solve->options.max_iterations;
         if (!checked || rhs->confirmed)
-            rhs->solved |= rhs->confirmed || minimal;
+            rhs->solved |= rhs->confirmed || is_plain_minimiser(solve, rhs);
         else if (rhs->solved || (rhs->stop == KRYLITH_STOP_ITERATION_LIMIT && !spent))
             kry_stop(rhs,
                      solve->goal.interrupted ? KRYLITH_STOP_INTERRUPTED

@@ -46,7 +46,8 @@ static inline void kry_operator_close(kry_operator *a)
 {
     if (a->close)
         a->close(a);
-    kry_release_host(a->context, &a->own);
+    if (a->own.data)
+        kry_release_host(a->context, &a->own);
 }
 
 /* operators.c: the operator that a matrix's format calls for. The matrix must outlive it. */

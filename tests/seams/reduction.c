@@ -190,7 +190,8 @@ static void one_rank_s_clock_and_interrupt_reach_the_other(void)
         ranks[k].solve.options.progress_user = &ranks[k];
         ranks[k].solve.last_progress = k == 0 ? -INFINITY : INFINITY;
     }
-    CHECK_STOP(*run_ranks(&task).results, KRYLITH_STOP_INTERRUPTED);
+    const struct outcome outcome = run_ranks(&task);
+    CHECK_STOP(*outcome.results, KRYLITH_STOP_INTERRUPTED);
 }
 
 const struct test reduction_tests[] = {

@@ -223,7 +223,8 @@ static void it_can_be_watched_and_stopped(void)
     task.options.progress_x = 1;
     CHECK_IDENTICAL(&task, unwatched, solve_automatically(&task));
     calls = 0;
-    CHECK_STOP(*solve_automatically(&task).results, KRYLITH_STOP_INTERRUPTED);
+    const struct outcome stopped = solve_automatically(&task);
+    CHECK_STOP(*stopped.results, KRYLITH_STOP_INTERRUPTED);
     CHECK_EQUAL(calls, 2);
 }
 

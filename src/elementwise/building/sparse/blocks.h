@@ -5,8 +5,8 @@
     X(take_signs)                                                                                  \
     X(find_linked_row)                                                                             \
     X(find_end_of_run)                                                                             \
-    X(rank_run) X(log_lengths) X(average_rows) X(peel_layer) X(meet_next_layers)                   \
-        X(add_dense_product)
+    X(rank_run)                                                                                    \
+    X(log_lengths) X(average_rows) X(peel_layer) X(meet_next_layers) X(add_dense_product)
 
 typedef struct kry_take_signs_args {
     double *x;

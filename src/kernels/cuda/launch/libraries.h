@@ -23,15 +23,16 @@
 
 #define KRY_CUBLAS_FUNCTIONS(X)                                                                    \
     X(cublasCreate_v2)                                                                             \
-    X(cublasDestroy_v2) X(cublasSetStream_v2) X(cublasDsyrk_v2) X(cublasZherk_v2)                  \
-        X(cublasDtrsm_v2) X(cublasZtrsm_v2)
+    X(cublasDestroy_v2)                                                                            \
+    X(cublasSetStream_v2) X(cublasDsyrk_v2) X(cublasZherk_v2) X(cublasDtrsm_v2) X(cublasZtrsm_v2)
 
 #define KRY_CUSOLVER_FUNCTIONS(X)                                                                  \
     X(cusolverDnCreate)                                                                            \
-    X(cusolverDnDestroy) X(cusolverDnSetStream) X(cusolverDnCreateParams)                          \
-        X(cusolverDnDestroyParams) X(cusolverDnXpotrf_bufferSize) X(cusolverDnXpotrf)              \
-            X(cusolverDnXgeqrf_bufferSize) X(cusolverDnXgeqrf) X(cusolverDnXsyevd_bufferSize)      \
-                X(cusolverDnXsyevd)
+    X(cusolverDnDestroy)                                                                           \
+    X(cusolverDnSetStream)                                                                         \
+    X(cusolverDnCreateParams) X(cusolverDnDestroyParams) X(cusolverDnXpotrf_bufferSize)            \
+        X(cusolverDnXpotrf) X(cusolverDnXgeqrf_bufferSize) X(cusolverDnXgeqrf)                     \
+            X(cusolverDnXsyevd_bufferSize) X(cusolverDnXsyevd)
 
 /* The four types' gemv and gemm differ only in what their pointers point to. */
 typedef cublasStatus_t kry_gemv_fn(cublasHandle_t, cublasOperation_t, int, int, const void *,
