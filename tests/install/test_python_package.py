@@ -41,7 +41,7 @@ def check_install(run, check_command, tmp_path):
 
         before = packages()
         run(python, "-m", "pip", "install", "--no-compile", *source)
-        assert packages() - before == {"krylith", "numpy"}
+        assert packages() - before == {"krylith", "numpy", "scipy-openblas32"}
 
         report = json.loads(run(python, "-c", SOLVE))
         assert report["x"] == [pytest.approx([1, 2])] * 2
