@@ -12,8 +12,8 @@
     X(scale_entries)                                                                               \
     X(read_diagonal)                                                                               \
     X(square_stretches)                                                                            \
-    X(square_rows) X(count_selected) X(fill_selection) X(spread_entries) X(weigh_lengths)          \
-        X(part_by_length)
+    X(square_rows)                                                                                 \
+    X(count_selected) X(fill_selection) X(spread_entries) X(weigh_lengths) X(part_by_length)
 
 /* Sum i takes the terms i, i + parts, and so on, of x or of x y. */
 typedef struct kry_add_terms_args {
