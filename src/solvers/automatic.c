@@ -9,9 +9,9 @@
  * the matrix is too ill-conditioned for any check to tell. */
 #define NEGLIGIBLE_SECONDS 1e-3
 /* The first look at Jacobi's progress comes after this fraction of the cost of building. */
-#define FIRST_LOOK 0.125
+#define FIRST_LOOK (1.0 / 32)
 /* Convergence slows down, so Jacobi goes on only if it promises to need under this fraction. */
-#define PROMISING 0.5
+#define PROMISING 0.4
 
 /* A stage with a near inverse gains if it brings the residual down to this fraction. */
 #define GAINING 0.5
@@ -20,9 +20,10 @@
 
 enum {
     LARGEST_EIGENPROBLEM = 1024, /* an order at which it still takes only milliseconds on a GPU */
-    FIRST_WATCHED = 200,         /* iterations; a near inverse that works needs fewer */
-    FEWEST_ITERATIONS = 4,       /* that are worth a stage */
-    MOST_IDLE_STAGES = 2         /* of refinement in a row that gain nothing */
+    LEAST_WORTH_A_LOOK = 32, /* iterations that building costs; Jacobi seldom needs under a third */
+    FIRST_WATCHED = 200,     /* iterations; a near inverse that works needs fewer */
+    FEWEST_ITERATIONS = 4,   /* that are worth a stage */
+    MOST_IDLE_STAGES = 2     /* of refinement in a row that gain nothing */
 };
 
 static void defaults(krylith_options *options, krylith_type type)
@@ -157,50 +158,52 @@ static krylith_status confirm(kry_solve *solve)
     return confirm_by(solve, true);
 }
 
-/* Reopens the right-hand sides that can go on, and says whether there are any. */
-static krylith_status reopen(kry_solve *solve, bool *any)
+/* What a preconditioner would cost, in iterations with Jacobi. */
+static double cost_of_building(const kry_solve *solve)
 {
-    *any = false;
-    for (int64_t c = 0; c < solve->count; c++) {
-        if (!is_open(solve, c))
-            continue;
-        KRY_TRY(kry_reopen(solve, c, false, INT64_MAX));
-        *any = true;
-    }
-    return KRYLITH_OK;
+    const kry_costs costs = kry_model_costs(solve->work);
+    return costs.building / costs.iteration;
 }
 
-/* How many more iterations the slowest right-hand side needs, at its average rate so far. */
-static double iterations_to_go(const kry_solve *solve)
+/* Ends the cycle unless its rate since the last look, at half this count, promises an early end. */
+static void look(const kry_solve *solve, kry_rhs *rhs, kry_state *state)
 {
-    double most = 0;
-    for (int64_t c = 0; c < solve->count; c++) {
-        const double reached = fmin(kry_tolerance_reached(&solve->rhs[c]), KRY_WORTHWHILE);
-        const double done = (double)solve->work->states[c].iteration;
-        if (is_open(solve, c))
-            most = fmax(most, solve->rhs[c].stop == KRYLITH_STOP_ITERATION_LIMIT
-                                  ? done * (log(tolerance(solve)) / log(reached) - 1)
-                                  : INFINITY);
-    }
-    return most;
+    const krylith_record *record = &state->record;
+    double reached = record->residual_norm / rhs->norms.b;
+    if (!is_minres(solve))
+        reached = fmin(reached, record->normal_residual_norm /
+                                    (sqrt(state->norm_squared) * record->residual_norm));
+    const double gained = log(rhs->reached_before / reached);
+    const double to_gain = log(reached / tolerance(solve));
+    if (rhs->reached_before > 0 &&
+        0.5 * (double)state->iteration * to_gain > PROMISING * cost_of_building(solve) * gained)
+        state->tests.limit = KRY_MIN(state->tests.limit, state->iteration + 1);
+    rhs->reached_before = reached;
+    rhs->look_at = 2 * state->iteration;
 }
 
 /* Spends on Jacobi no more than building would cost. Leaves open what it has not solved. */
 static krylith_status begin_cheaply(kry_solve *solve, bool *any_open)
 {
-    const kry_costs costs = kry_model_costs(solve->work);
-    const double building = costs.building / costs.iteration;
-    if (costs.building <= NEGLIGIBLE_SECONDS || FIRST_LOOK * building < FEWEST_ITERATIONS)
+    const double building = cost_of_building(solve);
+    if (kry_model_costs(solve->work).building <= NEGLIGIBLE_SECONDS ||
+        building < LEAST_WORTH_A_LOOK)
         return KRYLITH_OK;
-    KRY_TRY(kry_run_jacobi_stage(solve, (int64_t)(FIRST_LOOK * building)));
-    KRY_TRY(confirm(solve));
-    const bool promising = iterations_to_go(solve) <= PROMISING * building;
-    KRY_TRY(reopen(solve, any_open));
-    if (!*any_open || !promising)
-        return KRYLITH_OK;
+    for (int64_t c = 0; c < solve->count; c++)
+        solve->rhs[c].look_at = (int64_t)fmax(2, FIRST_LOOK * building);
+    solve->look = look;
     KRY_TRY(kry_run_jacobi_stage(solve, (int64_t)building));
+    solve->look = NULL;
     KRY_TRY(confirm(solve));
-    return reopen(solve, any_open);
+
+    *any_open = false;
+    for (int64_t c = 0; c < solve->count; c++) {
+        if (!is_open(solve, c))
+            continue;
+        KRY_TRY(kry_reopen(solve, c, false, INT64_MAX));
+        *any_open = true;
+    }
+    return KRYLITH_OK;
 }
 
 /* Where x passes the usual tests but not the scale-free check, those tests cannot say when to stop.
@@ -305,14 +308,6 @@ static krylith_status run_while_gaining(kry_solve *solve, kry_preconditioner *pr
     return KRYLITH_OK;
 }
 
-static int64_t most_iterations(const kry_solve *solve)
-{
-    int64_t most = 0;
-    for (int64_t c = 0; c < solve->count; c++)
-        most = KRY_MAX(most, solve->work->states[c].iteration);
-    return most;
-}
-
 static krylith_status run_stages(kry_solve *solve)
 {
     kry_preconditioner *own = solve->preconditioner;
@@ -326,7 +321,7 @@ static krylith_status run_stages(kry_solve *solve)
     if (!any_open)
         return KRYLITH_OK;
 
-    const int64_t before = most_iterations(solve);
+    const int64_t before = kry_most_iterations(solve);
     if (is_minres(solve) && !fixed && own->kind && own->kind->build) {
         KRY_TRY(run_while_gaining(solve, own));
     } else {
@@ -335,7 +330,7 @@ static krylith_status run_stages(kry_solve *solve)
     }
     if (fixed)
         return KRYLITH_OK;
-    KRY_TRY(refine(solve, own, KRY_MAX(FEWEST_ITERATIONS, most_iterations(solve) - before)));
+    KRY_TRY(refine(solve, own, KRY_MAX(FEWEST_ITERATIONS, kry_most_iterations(solve) - before)));
     return is_minres(solve) && own->kind ? minimise_plainly(solve) : KRYLITH_OK;
 }
 

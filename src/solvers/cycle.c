@@ -59,12 +59,11 @@ static krylith_status queue_passes(kry_solve *solve, int64_t passes)
 
 /* Queues batches of passes. Where the pace runs ahead, the host learns how one batch ended while
  * the next one runs, so that the queue never drains. */
-static krylith_status drive(kry_solve *solve, kry_pace pace)
+static krylith_status drive(kry_solve *solve, kry_pace pace, int64_t done)
 {
     krylith_context *context = solve->context;
     kry_work *work = solve->work;
     int64_t left = passes_left(solve);
-    int64_t done = work->states[0].iteration;
     int32_t running = 1;
     for (int64_t batch = 0; running > 0; batch++) {
         /* Batches that are queued past the end cost a little, so they grow with the solve. */
@@ -97,27 +96,60 @@ static void resume(kry_solve *solve)
     for (int64_t c = 0; c < solve->count; c++) {
         kry_state *state = &solve->work->states[c];
         state->tests.pause_at = interval ? (state->iteration / interval + 1) * interval : INT64_MAX;
+        if (solve->look)
+            state->tests.pause_at = KRY_MIN(state->tests.pause_at, solve->rhs[c].look_at);
         if (state->halt == KRY_RUNNING || state->halt == KRY_HALT_PAUSED)
             state->halt = solve->goal.interrupted ? KRY_HALT_INTERRUPTED : KRY_RUNNING;
     }
 }
 
+/* Deals with the right-hand sides that have paused for a look, and says whether any has paused for
+ * a progress call. */
+static bool take_looks(kry_solve *solve)
+{
+    const int64_t interval = solve->options.progress ? solve->options.progress_interval : 0;
+    bool progress_due = false;
+    for (int64_t c = 0; c < solve->count; c++) {
+        kry_state *state = &solve->work->states[c];
+        if (state->halt != KRY_HALT_PAUSED)
+            continue;
+        progress_due |= interval && state->iteration % interval == 0;
+        if (solve->look && state->iteration >= solve->rhs[c].look_at)
+            solve->look(solve, &solve->rhs[c], state);
+    }
+    return progress_due;
+}
+
+int64_t kry_most_iterations(const kry_solve *solve)
+{
+    int64_t most = 0;
+    for (int64_t c = 0; c < solve->count; c++)
+        most = KRY_MAX(most, solve->work->states[c].iteration);
+    return most;
+}
+
 static krylith_status run_to_halt(kry_solve *solve)
 {
     kry_work *work = solve->work;
+    const int64_t start = kry_most_iterations(solve);
     kry_pace pace;
     KRY_TRY(choose_pace(solve, &pace));
     while (kry_count_halted(work, KRY_RUNNING) > 0) {
-        KRY_TRY(drive(solve, pace));
-        int64_t progress_due = kry_count_halted(work, KRY_HALT_PAUSED);
-        if (kry_count_halted(work, KRY_RUNNING) > 0)
+        KRY_TRY(drive(solve, pace,
+                      pace.ahead ? work->states[0].iteration : kry_most_iterations(solve) - start));
+        const bool running = kry_count_halted(work, KRY_RUNNING) > 0;
+        int64_t progress_due = !running && take_looks(solve);
+        if (running)
             KRY_TRY(ask_clock(solve, &progress_due));
-        if (!progress_due)
+        if (running && !progress_due)
             continue;
-        KRY_TRY(kry_report_progress(solve));
+        if (!running && kry_count_halted(work, KRY_HALT_PAUSED) == 0)
+            break;
+        if (progress_due)
+            KRY_TRY(kry_report_progress(solve));
         resume(solve);
         KRY_TRY(kry_send_states(work));
-        if (solve->method->mend_stage)
+        if (progress_due && solve->method->mend_stage)
             KRY_TRY(solve->method->mend_stage(solve));
     }
     return KRYLITH_OK;

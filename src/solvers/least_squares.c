@@ -97,12 +97,13 @@ static krylith_status prepare(kry_solve *solve)
 {
     kry_work *work = solve->work;
     const bool preconditioned = solve->goal.preconditioned;
+    const bool first = solve->stages == 1;
     const int directions[] = {KRY_V, KRY_H, KRY_HBAR};
     for (size_t k = 0; k < sizeof directions / sizeof *directions; k++)
         KRY_TRY(kry_clear(work, directions[k]));
-    if (work->frame.vector[KRY_ANCHOR] && solve->stages == 1)
+    if (work->frame.vector[KRY_ANCHOR] && first)
         KRY_TRY(kry_copy_rhs(work, KRY_ANCHOR, KRY_X, 0, solve->count));
-    if (preconditioned && !solve->preconditioner->leaves_norm)
+    if (first && preconditioned && !solve->preconditioner->leaves_norm)
         KRY_TRY(kry_do(work, KRY_STEP_line_norms));
     KRY_TRY(solve->from_zero ? kry_do_given(work, KRY_STEP_damped_residual, NULL)
                              : kry_do(work, KRY_STEP_damped_residual));
@@ -114,8 +115,9 @@ static krylith_status prepare(kry_solve *solve)
         kry_tests *tests = &state->tests;
         if (solve->rhs[c].task != KRY_TASK_CYCLE)
             continue;
-        tests->plain_norm =
-            preconditioned ? hypot(tests->plain_norm, sqrt(state->squares.matrix)) : 0;
+        if (first)
+            tests->plain_norm =
+                preconditioned ? hypot(tests->plain_norm, sqrt(state->squares.matrix)) : 0;
         solve->rhs[c].matrix_norm = fmax(tests->plain_norm, tests->norm_floor);
     }
     return KRYLITH_OK;

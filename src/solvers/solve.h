@@ -69,10 +69,13 @@ struct kry_solve {
     krylith_record *records; /* for progress calls */
 
     kry_preconditioner simple; /* Jacobi or none, for a stage that does without the solver's own */
-    int stages;                /* that have begun */
-    bool from_zero;            /* the x in memory is zero */
-    bool keeps_normal;         /* for the scale-free check */
-    bool extreme;              /* some x may overflow or underflow in the caller's units */
+    /* If not NULL, this is called when a right-hand side's cycle reaches its look_at. It must move
+     * that on, and may lower the limit. */
+    void (*look)(const kry_solve *solve, kry_rhs *rhs, kry_state *state);
+    int stages;        /* that have begun */
+    bool from_zero;    /* the x in memory is zero */
+    bool keeps_normal; /* for the scale-free check */
+    bool extreme;      /* some x may overflow or underflow in the caller's units */
     double last_progress;
     int progress_stage; /* the vector through which a progress call's x goes to the host */
 };
@@ -90,6 +93,7 @@ krylith_status kry_reload_b(kry_solve *solve);
 /* Lets the right-hand sides with this task run, masks the others, and says whether there are any.
  */
 bool kry_select(kry_solve *solve, kry_task task);
+int64_t kry_most_iterations(const kry_solve *solve);
 /* Sends the states of a new cycle. */
 krylith_status kry_start(kry_solve *solve);
 /* Iterates until each selected right-hand side halts. */

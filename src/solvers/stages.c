@@ -35,7 +35,7 @@ krylith_status kry_reopen(kry_solve *solve, int64_t c, bool from_start, int64_t 
                      .condition = 1,
                      .best_excess = INFINITY};
     state->tests.limit = KRY_MIN(limit, solve->options.max_iterations);
-    state->tests.plain_norm = state->tests.normal_drop = state->squares.qz = 0;
+    state->tests.normal_drop = state->squares.qz = 0;
     state->settled = false;
     return from_start ? rewind_x(solve, c) : KRYLITH_OK;
 }
