@@ -122,10 +122,8 @@ has_meson() { [[ $(meson --version 2>/dev/null) == [1-9]* ]]; }
 # has_library NAME HEADER: pkg-config knows it, or the compiler finds its header unaided.
 has_library() { pkg-config --exists "$1" || cc -E -include "$2" - </dev/null; }
 
-# Dense factors on the CPU load one of these when they are first used.
-has_lapack() {
-    [[ $(cc -print-file-name=libopenblas.so.0)$(cc -print-file-name=liblapack.so.3) == */* ]]
-}
+# Dense factors on the CPU load it. The reference LAPACK would serve, but is many times slower.
+has_openblas() { [[ $(cc -print-file-name=libopenblas.so.0) == */* ]]; }
 
 want_test_libraries() {
     want libcmocka-dev has_library cmocka cmocka.h
@@ -142,7 +140,7 @@ need_build_tools() {
         # Without dpkg-dev, Meson installs into lib64, where Debian's CMake and loader never look.
         has meson || missing+=(meson dpkg-dev)
         want ninja-build has ninja
-        want libopenblas0-pthread has_lapack
+        want libopenblas0-pthread has_openblas
     fi
     install_missing
 

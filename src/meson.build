@@ -15,13 +15,12 @@ scalar_types = {'float': 1, 'double': 2, 'complex_float': 3, 'complex_double': 4
 
 library_sources = files(
   'api/apply.c', 'api/context.c', 'api/matrix.c', 'api/names.c', 'api/options.c', 'api/solver.c',
-  'solvers/automatic.c', 'solvers/costs.c', 'solvers/stages.c',
-  'solvers/cycle.c', 'solvers/least_squares.c', 'solvers/load.c', 'solvers/methods.c',
-  'solvers/min_length.c', 'solvers/minres.c', 'solvers/minres_cycles.c', 'solvers/results.c',
-  'solvers/run.c',
+  'solvers/automatic.c', 'solvers/costs.c', 'solvers/cycle.c', 'solvers/least_squares.c',
+  'solvers/load.c', 'solvers/methods.c', 'solvers/min_length.c', 'solvers/minres.c',
+  'solvers/minres_cycles.c', 'solvers/results.c', 'solvers/run.c', 'solvers/stages.c',
   'preconditioners/built.c', 'preconditioners/callback.c', 'preconditioners/diagonal.c',
   'preconditioners/jacobi.c', 'preconditioners/kinds.c', 'preconditioners/matrix.c',
-  'preconditioners/preconditioner.c',
+  'preconditioners/preconditioner.c', 'preconditioners/ruiz.c', 'preconditioners/site.c',
   'kernels/cpu/algebra.c', 'kernels/cpu/algebra_library.c', 'kernels/cpu/backend.c',
   'kernels/cpu/setup.c',
   'workspace/callbacks.c', 'workspace/operators.c', 'workspace/product.c', 'workspace/reduction.c',

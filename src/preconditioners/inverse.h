@@ -5,6 +5,12 @@
 
 #include "workspace/operator.h"
 
+enum {
+    KRY_DENSE_ORDER = 4096, /* up to here a dense factor is cheap enough for any sparse matrix */
+    /* A sparse A with so few places, zeros included, is made dense, and can then have QR. */
+    KRY_SMALL_SPARSE = 1 << 22
+};
+
 /* The Hermitian matrix S = B^H B + diag(added) if `normal`, and otherwise S = B + diag(added),
  * where B is `scale` times A. The largest entries of B, damp and shift are near 1. */
 typedef struct kry_system {
@@ -40,12 +46,14 @@ static inline void kry_close_inverse(krylith_context *context, kry_inverse *inve
  * with the cause. After a failure too, the caller closes and releases what is in `inverse`. */
 typedef krylith_status kry_builder(const kry_system *system, kry_inverse *inverse);
 
+kry_builder kry_build_ruiz;
+
 /* dense/ */
 kry_builder kry_build_factor, kry_build_nystrom;
 kry_builder kry_build_for_dense; /* chooses between them */
 
 /* sparse/ */
-kry_builder kry_build_multigrid, kry_build_saddle, kry_build_ruiz;
+kry_builder kry_build_multigrid, kry_build_saddle;
 kry_builder kry_build_for_sparse; /* chooses among them and the factor */
 
 #endif

@@ -1,4 +1,5 @@
 #include "solvers/costs.h"
+#include "preconditioners/inverse.h"
 
 /* Round figures for an H100, and for a few cores. Only their ratios matter much. */
 typedef struct rates {
@@ -7,7 +8,9 @@ typedef struct rates {
 } rates;
 
 enum {
-    LARGEST_FACTOR = 4096,   /* the order up to which a sparse matrix gets a dense factor */
+
+    SKETCH_READINGS =
+        50, /* a sketch and the iterations that it adds, where the Gram matrix costs more */
     FACTOR_WAITS = 60,       /* besides one for each column of the factor */
     MULTIGRID_WAITS = 2000,  /* in building all levels, and in some twenty cycles */
     MULTIGRID_READINGS = 250 /* of the matrix and its vectors, likewise */
@@ -16,7 +19,7 @@ enum {
 kry_costs kry_model_costs(const kry_work *work)
 {
     const rates on = kry_home(work->context) == KRYLITH_DEVICE ? (rates){3e12, 3e13, 3e-6}
-                                                               : (rates){2e10, 4e10, 1e-6};
+                                                               : (rates){2e10, 2.5e10, 1e-6};
     const bool dense = kry_reads_dense(work);
     const bool normal = !(work->scheme->needs & KRY_NEED_SYMMETRY);
     const double rows = (double)work->a->rows, unknowns = (double)work->a->columns;
@@ -31,11 +34,14 @@ kry_costs kry_model_costs(const kry_work *work)
     kry_costs costs = {reading + (work->frame.rhs_count - 1) * vector_bytes / on.bytes +
                            2 * on.wait,
                        MULTIGRID_READINGS * reading + MULTIGRID_WAITS * on.wait};
-    if (dense || unknowns <= LARGEST_FACTOR) {
+    if (dense || unknowns <= KRY_DENSE_ORDER) {
         const double order = dense ? fmin(rows, unknowns) : unknowns;
-        const double gram = dense && normal ? entries * order : 0;
-        const double flops =
-            (gram + 2 * order * order * order / 3) * (KRY_IS_COMPLEX(work->type) ? 4 : 1);
+        const bool made_dense = dense || rows * unknowns <= KRY_SMALL_SPARSE;
+        const double gram = made_dense && normal ? rows * unknowns * order : 0;
+        /* Cholesky takes a third of the cube, and inverting its factor a whole one. */
+        const double flops = ((dense ? fmin(gram, SKETCH_READINGS * reading * on.flops) : gram) +
+                              4 * order * order * order / 3) *
+                             (KRY_IS_COMPLEX(work->type) ? 4 : 1);
         costs.building = flops / on.flops + (FACTOR_WAITS + order) * on.wait + 4 * reading;
     }
     return costs;

@@ -2,11 +2,7 @@
  * Jacobi, which costs nothing to build, and see how far that gets. */
 #include "solvers/solve.h"
 
-enum {
-    TRIAL_ITERATIONS = 25,
-    TRIAL_UNKNOWNS =
-        4096 /* up to here a dense factor is exact, and cheap enough to need no trial */
-};
+enum { TRIAL_ITERATIONS = 25 };
 #define EASY_TOLERANCE                                                                             \
     1e-6 /* a trial that gets this far would gain nothing from more than Jacobi */
 
@@ -100,7 +96,7 @@ krylith_status kry_run_named(kry_solve *solve)
     kry_preconditioner *own = solve->preconditioner;
     bool is_built = true;
     if (solve->options.preconditioner == KRYLITH_PRECONDITIONER_AUTO &&
-        solve->a->columns > TRIAL_UNKNOWNS)
+        solve->a->columns > KRY_DENSE_ORDER)
         KRY_TRY(kry_is_built(own, solve->work, &solve->options, &is_built));
     if (!is_built) {
         const double start = kry_seconds();

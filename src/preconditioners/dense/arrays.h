@@ -3,7 +3,7 @@
 #define KRY_PRECONDITIONERS_DENSE_ARRAYS_H
 
 #include "preconditioners/inverse.h"
-#include "preconditioners/sparse/site.h"
+#include "preconditioners/site.h"
 #include "runtime/algebra.h"
 
 /* Calls a function of the back end's algebra. */

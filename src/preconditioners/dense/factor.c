@@ -4,8 +4,7 @@
 
 enum {
     LARGEST_ORDER = 32000, /* LAPACK counts a workspace of 2 n^2 in 32 bits */
-    /* A sparse A with so few places, zeros included, is made dense, and can then have QR. */
-    SMALL_SPARSE = 1 << 22,
+
     /* Below this order, Nystrom's trials and iterations take as long as Cholesky. */
     LEAST_NYSTROM = 2048,
     /* At the order over this, the trials have cost about half as much as Cholesky. */
@@ -16,7 +15,7 @@ static void factor_sparse(kry_site *site, kry_operator *m)
 {
     const kry_system *system = site->system;
     const int rows = (int)system->a->desc.rows, n = (int)system->a->desc.columns;
-    if (system->normal && (int64_t)rows * n <= SMALL_SPARSE) {
+    if (system->normal && (int64_t)rows * n <= KRY_SMALL_SPARSE) {
         const kry_rows a = kry_combine(site, system->scale, kry_stored_rows(site, system), NULL);
         kry_view b =
             kry_view_of((kry_array){kry_densify(site, a), rows, n, rows, site->type}, KRYLITH_FULL);

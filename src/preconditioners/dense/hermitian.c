@@ -1,8 +1,6 @@
 /* The factor of a dense Hermitian matrix. MINRES needs a definite M, whatever the matrix is. */
 #include "preconditioners/dense/root.h"
-
-/* Each halves the exponents by which the rows differ, and those have 11 bits. */
-enum { RUIZ_SWEEPS = 10 };
+#include "preconditioners/ruiz.h"
 
 /* Cholesky, for an S that is semidefinite and has a positive diagonal. */
 static kry_array definite_root(kry_site *site, kry_view s)
@@ -13,24 +11,13 @@ static kry_array definite_root(kry_site *site, kry_view s)
     return kry_semidefinite_root(site, (kry_definite){.s = s, .size = diagonal});
 }
 
-/* A U for which each row of U S U has a largest entry near 1. */
-static double *equilibrate(kry_site *site, kry_view s)
-{
-    const int n = s.a.rows;
-    double *units[2] = {kry_borrow_zeros(site, n, sizeof(double)), NULL};
-    units[1] = kry_units_for(site, units[0], n, 1); /* ones */
-    for (int k = 0; k < RUIZ_SWEEPS; k++)
-        KRY_EACH(site, balance_view_rows, n, s, units[(k + 1) % 2], units[k % 2]);
-    return units[(RUIZ_SWEEPS + 1) % 2];
-}
-
 /* With U S U = V D V^H, the root is U V |D|^(-1/2), and M S has the eigenvalues 1 and -1. Unlike a
  * triangular L D L^H, this shows the null space, which M must not magnify, and cuSOLVER has it for
  * complex matrices. */
 static kry_array indefinite_root(kry_site *site, kry_view s)
 {
     const int n = s.a.rows;
-    const double *units = equilibrate(site, s);
+    const double *units = kry_equilibrate(site, &s);
     const kry_array v =
         kry_copy_of(site, n, n, (kry_copy_view_args){s, .left = units, .right = units});
     double *values = KRY_BORROW(site, double, n), *weights = KRY_BORROW(site, double, n);

@@ -3,7 +3,7 @@
 #ifndef KRY_PRECONDITIONERS_SPARSE_ALGEBRA_H
 #define KRY_PRECONDITIONERS_SPARSE_ALGEBRA_H
 
-#include "preconditioners/sparse/site.h"
+#include "preconditioners/site.h"
 
 /* ---- algebra.c ---- */
 
@@ -53,9 +53,6 @@ void *kry_densify(kry_site *site, kry_rows a);
 kry_rows kry_multiply(kry_site *site, kry_rows a, kry_rows b);
 
 /* ---- gram.c ---- */
-
-/* The largest order that is factored as a dense matrix, at a cost of some milliseconds on a GPU. */
-enum { KRY_DENSE_ORDER = 4096 };
 
 /* The most products that a Gram matrix or a Schur complement of A may take. */
 double kry_product_budget(kry_rows a);

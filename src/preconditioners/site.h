@@ -1,8 +1,8 @@
 /* A building site: the scratch memory of one set-up, and its first failure. After a failure every
  * call on the site does nothing, and returns NULL or 0. So set-up reads as the mathematics does,
  * and is checked once, at its end. */
-#ifndef KRY_PRECONDITIONERS_SPARSE_SITE_H
-#define KRY_PRECONDITIONERS_SPARSE_SITE_H
+#ifndef KRY_PRECONDITIONERS_SITE_H
+#define KRY_PRECONDITIONERS_SITE_H
 
 #include "elementwise/building/maps.h"
 #include "preconditioners/inverse.h"

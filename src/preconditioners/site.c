@@ -1,4 +1,4 @@
-#include "preconditioners/sparse/site.h"
+#include "preconditioners/site.h"
 
 /* The terms that one element of a map adds up. */
 enum { TERMS = 64 };

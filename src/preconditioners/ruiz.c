@@ -1,17 +1,15 @@
-/* Ruiz's scaling: the s that brings the largest entry in each row of diag(s) S diag(s) near 1.
- * M = diag(s)^2. */
-#include "preconditioners/dense/arrays.h"
+#include "preconditioners/ruiz.h"
 #include "preconditioners/sparse/algebra.h"
 
 enum { MOST_SWEEPS = 10 }; /* each halves the logarithm of the imbalance */
 #define BALANCED 0.01      /* a change of s below this is not worth another sweep */
 
 /* Returns whether another is worth while. */
-static bool sweep(kry_site *site, const kry_system *system, const double *s, double *next)
+static bool sweep(kry_site *site, const kry_view *dense, const double *s, double *next)
 {
-    if (kry_is_dense(system->a)) {
-        const kry_view view = kry_view_of_system(system);
-        KRY_EACH(site, balance_view_rows, view.a.rows, view, s, next);
+    const kry_system *system = site->system;
+    if (dense) {
+        KRY_EACH(site, balance_view_rows, dense->a.rows, *dense, s, next);
         return true;
     }
     const kry_rows a = kry_stored_rows(site, system);
@@ -24,18 +22,26 @@ static bool sweep(kry_site *site, const kry_system *system, const double *s, dou
     return kry_magnitude(change) > BALANCED;
 }
 
+double *kry_equilibrate(kry_site *site, const kry_view *dense)
+{
+    const int32_t order = (int32_t)site->system->a->desc.rows;
+    double *s[2] = {NULL, kry_borrow_zeros(site, order, sizeof(double))};
+    s[0] = kry_units_for(site, s[1], order, 1); /* ones */
+    int count = 0;
+    for (bool more = true; more && count < MOST_SWEEPS; count++)
+        more = sweep(site, dense, s[count % 2], s[1 - count % 2]);
+    return s[count % 2];
+}
+
 krylith_status kry_build_ruiz(const kry_system *system, kry_inverse *inverse)
 {
     KRY_REQUIRE(system->context, !system->normal,
                 "the preconditioner ruiz is for MINRES: for least squares, take jacobi");
     kry_site site = kry_site_for(system);
     const int32_t order = (int32_t)system->a->desc.rows;
-    double *s[2] = {NULL, kry_borrow_zeros(&site, order, sizeof(double))};
-    s[0] = kry_units_for(&site, s[1], order, 1); /* ones */
-    int count = 0;
-    for (bool more = true; more && count < MOST_SWEEPS; count++)
-        more = sweep(&site, system, s[count % 2], s[1 - count % 2]);
-    const kry_block result = {s[count % 2], 1, 0, KRYLITH_DOUBLE};
+    const kry_view view = kry_view_of_system(system);
+    const kry_block result = {kry_equilibrate(&site, kry_is_dense(system->a) ? &view : NULL), 1, 0,
+                              KRYLITH_DOUBLE};
     KRY_EACH(&site, apply_weights, order, result, result, result, false);
     inverse->diagonal = kry_take_over(&site, result.data);
     return kry_close_site(&site);
