@@ -10,6 +10,9 @@
 #define NEGLIGIBLE_SECONDS 1e-3
 /* The first look at Jacobi's progress comes after this fraction of the cost of building. */
 #define FIRST_LOOK (1.0 / 32)
+/* But Jacobi gets at least this long, or half that cost, as a small problem often has a slow start
+ * and a quick end. */
+#define PATIENT_SECONDS 2e-3
 /* Convergence slows down, so Jacobi goes on only if it promises to need under this fraction. */
 #define PROMISING 0.4
 
@@ -21,6 +24,7 @@
 enum {
     LARGEST_EIGENPROBLEM = 1024, /* an order at which it still takes only milliseconds on a GPU */
     LEAST_WORTH_A_LOOK = 32, /* iterations that building costs; Jacobi seldom needs under a third */
+    LATEST_FIRST_LOOK = 6,   /* iterations; by twice that a rate has shown itself */
     FIRST_WATCHED = 200,     /* iterations; a near inverse that works needs fewer */
     FEWEST_ITERATIONS = 4,   /* that are worth a stage */
     MOST_IDLE_STAGES = 2     /* of refinement in a row that gain nothing */
@@ -185,12 +189,14 @@ static void look(const kry_solve *solve, kry_rhs *rhs, kry_state *state)
 /* Spends on Jacobi no more than building would cost. Leaves open what it has not solved. */
 static krylith_status begin_cheaply(kry_solve *solve, bool *any_open)
 {
+    const kry_costs costs = kry_model_costs(solve->work);
     const double building = cost_of_building(solve);
-    if (kry_model_costs(solve->work).building <= NEGLIGIBLE_SECONDS ||
-        building < LEAST_WORTH_A_LOOK)
+    if (costs.building <= NEGLIGIBLE_SECONDS || building < LEAST_WORTH_A_LOOK)
         return KRYLITH_OK;
-    for (int64_t c = 0; c < solve->count; c++)
-        solve->rhs[c].look_at = (int64_t)fmax(2, FIRST_LOOK * building);
+    const double early = fmax(2, fmin(FIRST_LOOK * building, LATEST_FIRST_LOOK));
+    const double patient = fmin(PATIENT_SECONDS / costs.iteration, building / 2);
+    for (int64_t c = 0; c < solve->count; c++) /* only the second look can end the cycle */
+        solve->rhs[c].look_at = (int64_t)fmax(early, patient / 2);
     solve->look = look;
     KRY_TRY(kry_run_jacobi_stage(solve, (int64_t)building));
     solve->look = NULL;

@@ -32,8 +32,9 @@
     X(cusolverDnSetStream)                                                                         \
     X(cusolverDnCreateParams)                                                                      \
     X(cusolverDnDestroyParams)                                                                     \
-    X(cusolverDnXpotrf_bufferSize) X(cusolverDnXpotrf) X(cusolverDnXgeqrf_bufferSize)              \
-        X(cusolverDnXgeqrf) X(cusolverDnXsyevd_bufferSize) X(cusolverDnXsyevd)
+    X(cusolverDnXpotrf_bufferSize)                                                                 \
+    X(cusolverDnXpotrf) X(cusolverDnXgeqrf_bufferSize) X(cusolverDnXgeqrf)                         \
+        X(cusolverDnXsyevd_bufferSize) X(cusolverDnXsyevd)
 
 /* The four types' gemv and gemm differ only in what their pointers point to. */
 typedef cublasStatus_t kry_gemv_fn(cublasHandle_t, cublasOperation_t, int, int, const void *,
