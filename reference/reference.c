@@ -37,7 +37,8 @@ static struct system copy_system(size_t rows, size_t columns, const double compl
                                  const double complex *b)
 {
     bool is_real = all_real(a, rows * columns) && all_real(b, rows);
-    return (struct system){is_real, copy_values(a, rows * columns, rows * columns, is_real),
+    /* A gets a spare column, as OpenBLAS's zgemv may read one entry beyond the end of a row. */
+    return (struct system){is_real, copy_values(a, rows * columns, rows * (columns + 1), is_real),
                            copy_values(b, rows, rows + columns, is_real)};
 }
 
