@@ -7,7 +7,7 @@
  * - Every call that does work returns a status, and returns with that work complete. The cause of a
  *   failure is in krylith_context_error(), or in the krylith_error of a call that takes one.
  * - No pointer is kept after a call returns, except a borrowed dense matrix, callbacks and their
- *   `user` pointers.
+ *   `user` pointers. A solver also holds on to its latest preconditioner_matrix.
  * - A context and the handles made from it serve one thread at a time. Separate contexts are
  *   independent. Handles may be destroyed in any order, and destroying NULL is fine.
  */
@@ -39,7 +39,7 @@ typedef enum krylith_status {
     KRYLITH_ERROR_MEMORY = 2,    /* out of host or device memory */
     KRYLITH_ERROR_LIMIT = 3,     /* a size beyond the library's limits */
     KRYLITH_ERROR_NO_DEVICE = 4, /* no such GPU, no driver, or a build without CUDA */
-    KRYLITH_ERROR_DEVICE = 5,    /* CUDA, cuSPARSE or cuBLAS failed */
+    KRYLITH_ERROR_DEVICE = 5,    /* CUDA or one of its libraries failed */
     KRYLITH_ERROR_CALLBACK = 6   /* an operator or preconditioner callback returned non-zero */
 } krylith_status;
 
@@ -369,7 +369,7 @@ typedef struct krylith_result {
 
 typedef struct krylith_solver_options {
     size_t size;
-    /* Room to reserve. A solve that needs more enlarges the workspace; no other solve allocates. */
+    /* Room to reserve. A solve allocates only if it needs more, or to set up a preconditioner. */
     int64_t columns;
     int64_t history_capacity;
     int32_t skip_symmetry_check; /* MINRES */

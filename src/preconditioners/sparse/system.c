@@ -14,7 +14,7 @@ kry_site kry_site_for(const kry_system *system)
 
 kry_rows kry_stored_rows(kry_site *site, const kry_system *system)
 {
-    KRY_SUITS(site, kry_is_sparse(system->a), "this preconditioner needs a sparse matrix");
+    KRY_SUITS(site, kry_is_sparse(system->a), "multigrid and saddle need a sparse matrix");
     KRY_ON(site, kry_sparse_rows(system->a, KRYLITH_FORWARD));
     return kry_view_rows(&system->a->csr[KRYLITH_FORWARD], system->a->desc.type);
 }

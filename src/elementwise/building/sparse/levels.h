@@ -52,8 +52,10 @@ KRY_INLINE double kry_keep_best_offers(kry_offers *offers, int32_t width)
         int32_t least = --offers->count;
         for (int32_t k = least - 1; k >= 0; k--)
             least = offers->weights[k] < offers->weights[least] ? k : least;
+        /* NOLINTBEGIN(clang-analyzer-core.uninitialized.Assign): the width is positive */
         offers->labels[least] = offers->labels[offers->count];
         offers->weights[least] = offers->weights[offers->count];
+        /* NOLINTEND(clang-analyzer-core.uninitialized.Assign) */
     }
     double sum = 0;
     for (int32_t k = 0; k < offers->count; k++)

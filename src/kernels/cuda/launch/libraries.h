@@ -26,6 +26,7 @@
     X(cublasDestroy_v2)                                                                            \
     X(cublasSetStream_v2) X(cublasDsyrk_v2) X(cublasZherk_v2) X(cublasDtrsm_v2) X(cublasZtrsm_v2)
 
+/* clang-format off */
 #define KRY_CUSOLVER_FUNCTIONS(X)                                                                  \
     X(cusolverDnCreate)                                                                            \
     X(cusolverDnDestroy)                                                                           \
@@ -33,8 +34,12 @@
     X(cusolverDnCreateParams)                                                                      \
     X(cusolverDnDestroyParams)                                                                     \
     X(cusolverDnXpotrf_bufferSize)                                                                 \
-    X(cusolverDnXpotrf) X(cusolverDnXgeqrf_bufferSize) X(cusolverDnXgeqrf)                         \
-        X(cusolverDnXsyevd_bufferSize) X(cusolverDnXsyevd)
+    X(cusolverDnXpotrf)                                                                            \
+    X(cusolverDnXgeqrf_bufferSize)                                                                 \
+    X(cusolverDnXgeqrf)                                                                            \
+    X(cusolverDnXsyevd_bufferSize)                                                                 \
+    X(cusolverDnXsyevd)
+/* clang-format on */
 
 /* The four types' gemv and gemm differ only in what their pointers point to. */
 typedef cublasStatus_t kry_gemv_fn(cublasHandle_t, cublasOperation_t, int, int, const void *,
