@@ -1,4 +1,4 @@
-#include "krylith.h"
+#include "solvers/solver.h"
 
 #define TEXT(x) #x
 #define VERSION(major, minor, patch) TEXT(major) "." TEXT(minor) "." TEXT(patch)
@@ -40,11 +40,8 @@ const char *krylith_stop_name(krylith_stop stop)
 
 const char *krylith_method_name(krylith_method method)
 {
-    static const char *const names[] = {[KRYLITH_LSMR] = "lsmr",
-                                        [KRYLITH_LSQR] = "lsqr",
-                                        [KRYLITH_MINRES] = "minres",
-                                        [KRYLITH_AUTO] = "auto"};
-    return (size_t)method < sizeof names / sizeof *names ? names[method] : NULL;
+    const kry_method *found = kry_method_of(method);
+    return found ? found->spelling : NULL;
 }
 
 const char *krylith_preconditioner_name(krylith_preconditioner preconditioner)

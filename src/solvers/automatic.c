@@ -365,4 +365,4 @@ static krylith_status run(kry_solve *solve)
 }
 
 const kry_method kry_automatic_method = {
-    .name = KRYLITH_AUTO, .choose = choose, .defaults = defaults, .run = run};
+    .name = KRYLITH_AUTO, .spelling = "auto", .choose = choose, .defaults = defaults, .run = run};

@@ -169,12 +169,12 @@ static krylith_status run(kry_solve *solve)
     return measure(solve, KRY_TASK_MEASURE);
 }
 
-#define LEAST_SQUARES(its_name, its_scheme)                                                        \
+#define LEAST_SQUARES(its_name, word, its_scheme)                                                  \
     {                                                                                              \
-        .name = its_name, .scheme = &its_scheme, .owner = "LSMR and LSQR",                         \
+        .name = its_name, .spelling = (word), .scheme = &its_scheme, .owner = "LSMR and LSQR",     \
         .purpose = "least squares", .own_option = own_option, .defaults = defaults,                \
         .check = check, .arrange = arrange, .run = run, .pass = pass, .show_x = show_x             \
     }
 
-const kry_method kry_lsmr_method = LEAST_SQUARES(KRYLITH_LSMR, kry_lsmr_scheme);
-const kry_method kry_lsqr_method = LEAST_SQUARES(KRYLITH_LSQR, kry_lsqr_scheme);
+const kry_method kry_lsmr_method = LEAST_SQUARES(KRYLITH_LSMR, "lsmr", kry_lsmr_scheme);
+const kry_method kry_lsqr_method = LEAST_SQUARES(KRYLITH_LSQR, "lsqr", kry_lsqr_scheme);

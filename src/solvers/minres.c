@@ -76,6 +76,7 @@ static krylith_status run(kry_solve *solve)
 }
 
 const kry_method kry_minres_method = {.name = KRYLITH_MINRES,
+                                      .spelling = "minres",
                                       .scheme = &kry_minres_scheme,
 
                                       .owner = "MINRES",

@@ -13,6 +13,7 @@ typedef struct kry_solve kry_solve;
 typedef struct kry_method kry_method;
 struct kry_method {
     krylith_method name;
+    const char *spelling;
     const kry_scheme *scheme;
     /* A method that runs another has no scheme. This names the other, and fits the options to it.
      * Of the functions below, it then needs only `defaults` and `run`. */
