@@ -1,6 +1,4 @@
 /* The dense preconditioners: the factor, Nystrom's, and the choice between them. */
-#include <stdlib.h>
-
 #include "support/support.h"
 
 /* An exact M needs one iteration, or two for an indefinite matrix. Rounding may ask for a restart.
@@ -378,38 +376,11 @@ static void what_does_not_suit_is_refused(void)
     check_unsuitable(large, KRYLITH_PRECONDITIONER_FACTOR, "factor|40000|limit");
 }
 
-/* An allocator that fails once, when its countdown reaches zero. Host memory is full of NaN. */
-struct fuse {
-    int countdown, live;
-};
-
-static void *lend(void *user, size_t bytes, krylith_memory memory, void *stream)
-{
-    struct fuse *fuse = user;
-    (void)stream;
-    if (--fuse->countdown == 0)
-        return NULL;
-    void *pointer = memory == KRYLITH_DEVICE ? device_allocate(bytes) : malloc(bytes);
-    fuse->live += pointer != NULL;
-    return pointer && memory == KRYLITH_HOST ? memset(pointer, 0xff, bytes) : pointer;
-}
-
-static void take_back(void *user, void *pointer, size_t bytes, krylith_memory memory, void *stream)
-{
-    (void)bytes, (void)stream;
-    ((struct fuse *)user)->live--;
-    (memory == KRYLITH_DEVICE ? device_free : free)(pointer);
-}
-
 static void each_allocation_of_a_build_fails(krylith_type type)
 {
-    struct fuse *fuse = NEW(struct fuse, 1);
-    krylith_context_options options = harness.options;
-    options.allocate = lend;
-    options.release = take_back;
-    options.allocator_user = fuse;
-    krylith_context *context = open_context(options);
-    int live = fuse->live;
+    struct ledger *ledger = NEW(struct ledger, 1);
+    krylith_context *context = open_context(with_ledger(ledger));
+    int live = ledger->live;
 
     struct task tasks[] = {
         factored(KRYLITH_LSMR, generate(type, (struct recipe){20, 9, 10, .deficiency = 2}), 2),
@@ -428,19 +399,19 @@ static void each_allocation_of_a_build_fails(krylith_type type)
             size_t scope = scope_begin();
             krylith_solver *solver = open_task(context, task);
             const struct call *call = prepare(task);
-            fuse->countdown = k;
+            ledger->fail_at = ledger->calls + k;
             krylith_status status = call_solver(solver, call);
-            failed = fuse->countdown <= 0;
-            fuse->countdown = 0;
+            failed = ledger->calls >= ledger->fail_at;
+            ledger->fail_at = 0;
             CHECK_EQUAL(status, failed ? KRYLITH_ERROR_MEMORY : KRYLITH_OK);
             CHECK(!failed || is_untouched(type, &call->x), "x changed");
             CHECK_IDENTICAL(task, expected, solve_with(context, solver, task));
             /* The solver keeps what it has built. */
-            fuse->countdown = 0;
+            int calls = ledger->calls;
             solve_with(context, solver, task);
-            CHECK_EQUAL(fuse->countdown, 0);
+            CHECK_EQUAL(ledger->calls, calls);
             scope_end(scope);
-            CHECK_EQUAL(fuse->live, live);
+            CHECK_EQUAL(ledger->live, live);
         }
     }
 }

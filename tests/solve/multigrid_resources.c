@@ -1,6 +1,4 @@
 /* The sparse preconditioners' memory, and their bits. */
-#include <stdlib.h>
-
 #include "multigrid_problems.h"
 
 enum { GRID, DESIGN, MODES, BY_DIAGONAL, EXACT, SCALING, SHAPES };
@@ -33,49 +31,17 @@ static struct task task_of(int shape, krylith_type type, int side)
     return task;
 }
 
-/* An allocator that fails once, and whose host memory is full of NaN. */
-struct fuse {
-    int calls, fails_at, live;
-};
-
-static void *lend(void *user, size_t bytes, krylith_memory memory, void *stream)
-{
-    struct fuse *fuse = user;
-    (void)stream;
-    if (++fuse->calls == fuse->fails_at)
-        return NULL;
-    void *pointer = memory == KRYLITH_DEVICE ? device_allocate(bytes) : malloc(bytes);
-    fuse->live += pointer != NULL;
-    return pointer && memory == KRYLITH_HOST ? memset(pointer, 0xff, bytes) : pointer;
-}
-
-static void take_back(void *user, void *pointer, size_t bytes, krylith_memory memory, void *stream)
-{
-    (void)bytes, (void)stream;
-    ((struct fuse *)user)->live--;
-    (memory == KRYLITH_DEVICE ? device_free : free)(pointer);
-}
-
-static krylith_context *open_with(struct fuse *fuse)
-{
-    krylith_context_options options = harness.options;
-    options.allocate = lend;
-    options.release = take_back;
-    options.allocator_user = fuse;
-    return open_context(options);
-}
-
 /* Returns whether the solve made as many allocations. It is then made again. */
-static bool survives_failure(krylith_context *context, struct fuse *fuse, const struct task *task,
-                             struct outcome expected, int allocation)
+static bool survives_failure(krylith_context *context, struct ledger *ledger,
+                             const struct task *task, struct outcome expected, int allocation)
 {
     size_t scope = scope_begin();
     krylith_solver *solver = open_task(context, task);
     const struct call *call = prepare(task);
-    fuse->fails_at = fuse->calls + allocation;
+    ledger->fail_at = ledger->calls + allocation;
     krylith_status status = call_solver(solver, call);
-    bool failed = fuse->calls >= fuse->fails_at;
-    fuse->fails_at = 0;
+    bool failed = ledger->calls >= ledger->fail_at;
+    ledger->fail_at = 0;
     if (failed) {
         check_refused_at(__FILE__, __LINE__, status, KRYLITH_ERROR_MEMORY,
                          krylith_context_error(context), "memory|bytes");
@@ -84,9 +50,9 @@ static bool survives_failure(krylith_context *context, struct fuse *fuse, const 
     }
     OK_IN(context, status);
     CHECK_IDENTICAL(task, expected, outcome_of(task, call));
-    int calls = fuse->calls;
+    int calls = ledger->calls;
     OK_IN(context, call_solver(solver, call));
-    CHECK_EQUAL(fuse->calls, calls);
+    CHECK_EQUAL(ledger->calls, calls);
     scope_end(scope);
     return failed;
 }
@@ -94,17 +60,17 @@ static bool survives_failure(krylith_context *context, struct fuse *fuse, const 
 /* The types take turns at the shapes. */
 static void each_allocation_of_set_up_fails(void)
 {
-    struct fuse *fuse = NEW(struct fuse, 1);
-    krylith_context *context = open_with(fuse);
+    struct ledger *ledger = NEW(struct ledger, 1);
+    krylith_context *context = open_context(with_ledger(ledger));
     for (int shape = 0; shape < SHAPES; shape++) {
         struct task task = task_of(shape, TYPES[shape % 4], 12);
         struct outcome expected = solve(&task);
-        int live = fuse->live;
+        int live = ledger->live;
         int k = 1;
-        while (survives_failure(context, fuse, &task, expected, k))
+        while (survives_failure(context, ledger, &task, expected, k))
             k += effort(1, harness.forced ? 499 : 61, 499);
         CHECK(k > 1, "nothing was allocated");
-        CHECK_EQUAL(fuse->live, live);
+        CHECK_EQUAL(ledger->live, live);
     }
 }
 

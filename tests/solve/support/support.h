@@ -11,6 +11,7 @@
 #include "direct.h"
 #include "generate.h"
 #include "harness.h"
+#include "ledger.h"
 #include "random.h"
 #include "verify.h"
 
