@@ -39,9 +39,7 @@ Api = _sized(
     api_version=Version,
     internal_api=c_void_p,
     XLA_FFI_Error_Create=ctypes.CFUNCTYPE(c_void_p, POINTER(ErrorArgs)),
-    XLA_FFI_Error_GetMessage=c_void_p,
-    XLA_FFI_Error_Destroy=c_void_p,
-    XLA_FFI_Handler_Register=c_void_p,
+    unused=c_void_p * 3,
     XLA_FFI_Stream_Get=ctypes.CFUNCTYPE(c_void_p, POINTER(StreamArgs)),
 )
 RawBuffer = _sized(dtype=c_int, data=c_void_p, rank=c_int64, dims=POINTER(c_int64))

@@ -196,7 +196,7 @@ def test_a_gradient_of_a_norm_is_refused():
 
 
 def test_structs_and_constants_match_the_header():
-    structs = {"Api_Version": _xla.Version, "Extension_Base": _xla.Extension}
+    structs = {"Api_Version": _xla.Version, "Base": _xla.Extension}
     structs |= {"Metadata_Extension": _xla.MetadataExtension, "Buffer": _xla.RawBuffer}
     structs |= {"Error_Create_Args": _xla.ErrorArgs, "Stream_Get_Args": _xla.StreamArgs}
     structs |= {"ByteSpan": _xla.Text}
@@ -207,6 +207,7 @@ def test_structs_and_constants_match_the_header():
         f"sizeof(((XLA_FFI_{name} *)0)->{field}) == {ctypes.sizeof(kind)}"
         for name, struct in structs.items()
         for field, kind in struct._fields_
+        if field != "unused"
     ]
     names = {"bool": "PRED", "int": "S", "float": "F", "complex": "C"}
     for code, name in _xla.TYPES.items():
@@ -214,7 +215,10 @@ def test_structs_and_constants_match_the_header():
         claims.append(f"XLA_FFI_DataType_{name.replace(stem, names[stem])} == {code}")
     claims.append(f"XLA_FFI_Extension_Metadata == {_xla.METADATA_EXTENSION}")
     claims.append(f"XLA_FFI_Error_Code_UNKNOWN == {_xla.UNKNOWN_ERROR}")
-    lines = ["#include <xla/ffi/api/c_api.h>", *(f'_Static_assert({c}, "{c}");' for c in claims)]
+    # That struct's own name differs between versions of JAX.
+    base = "typedef __typeof__(((XLA_FFI_Metadata_Extension *)0)->extension_base) XLA_FFI_Base;"
+    lines = ["#include <xla/ffi/api/c_api.h>", base]
+    lines += (f'_Static_assert({claim}, "{claim}");' for claim in claims)
     command = ["cc", "-std=c11", "-fsyntax-only", f"-I{jax.ffi.include_dir()}", "-xc", "-"]
     done = subprocess.run(command, input="\n".join(lines), capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
