@@ -101,7 +101,9 @@ class Derivative(abc.ABC):
             if m >= n:
                 y = self._require_range(adjoint, g, y)
             if m <= n:
-                y = self._require_range(forward, b, y)
+                # A failed solve says nothing of the rank, and XLA may run the checks in any order.
+                excused = forward._replace(converged=forward.converged | ~forward.solved)
+                y = self._require_range(excused, b, y)
             term, pair = None, None
             if m == n and request.term != "damp":  # (A - shift) x = b, so that r = 0
                 term = self.xp.real(self.xp.conj(y) * x).sum(1 if request.diagonal else 0)
