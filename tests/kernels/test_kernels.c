@@ -74,18 +74,22 @@ static void release(const plain_matrix *a)
     free(a->value);
 }
 
-/* One matrix in every type under each tuning; the other settings take turns. */
+/* One matrix in every type under each tuning; the other settings take turns. The plain loops take
+ * most of the time, so a GPU's trials run side by side. */
 static int try_family(const family *f, const char *const *tunings, krylith_order order,
                       krylith_triangle triangle)
 {
+    enum { TYPES = 4, MOST_TUNINGS = 16 };
     static long trials;
-    int faults = 0;
+    plain_matrix a[TYPES];
+    trial chosen[TYPES * MOST_TUNINGS];
+    int count = 0, faults = 0;
     for (krylith_type type = KRYLITH_FLOAT; type <= KRYLITH_COMPLEX_DOUBLE; type++) {
-        const plain_matrix a = generate(f, type);
+        const int64_t entries = (a[type - KRYLITH_FLOAT] = generate(f, type)).count;
         for (const char *const *tuning = tunings; *tuning; tuning++) {
             const int many = f->rows + f->columns > 2000 ? 5 : 2 * 128 / (int)KRY_SIZE_OF(type) - 1;
-            const bool several = draw() > 0.4 && a.count < 200000;
-            const trial settings = {.backend = backend,
+            const bool several = draw() > 0.4 && entries < 200000;
+            chosen[count] = (trial){.backend = backend,
                                     .tuning = *tuning,
                                     .type = type,
                                     .method = f->hermitian ? KRYLITH_MINRES : KRYLITH_LSMR,
@@ -95,14 +99,21 @@ static int try_family(const family *f, const char *const *tunings, krylith_order
                                     .scaled = draw() > 0,
                                     .dense = !f->length,
                                     .order = order,
-                                    .triangle = triangle};
-            if (++trials % every == 0)
-                faults += run_trial(&settings, &a);
+                                    .triangle = triangle,
+                                    .seed = (uint64_t)++trials};
+            count += trials % every == 0;
             if (backend == KRYLITH_BACKEND_CPU)
                 break;
         }
-        release(&a);
     }
+#ifdef _OPENMP
+    const bool side_by_side = backend == KRYLITH_BACKEND_CUDA && every == 1;
+#pragma omp parallel for schedule(dynamic) reduction(+ : faults) if (side_by_side)
+#endif
+    for (int k = 0; k < count; k++)
+        faults += run_trial(&chosen[k], &a[chosen[k].type - KRYLITH_FLOAT]);
+    for (int k = 0; k < TYPES; k++)
+        release(&a[k]);
     return faults;
 }
 

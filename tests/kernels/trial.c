@@ -16,14 +16,15 @@ typedef struct bench {
     krylith_context *context;
     kry_work work;
     plain_column *columns;
-    void *host; /* one vector of the workspace */
+    char *host[2]; /* copies of the workspace's two buffers of vectors */
 } bench;
+
+static _Thread_local uint64_t drawn = 1;
 
 double draw(void)
 {
-    static uint64_t state = 1;
-    state = state * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
-    return ldexp((double)(state >> 11), -52) - 1;
+    drawn = drawn * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
+    return (double)(drawn >> 11) * 0x1p-52 - 1;
 }
 
 number draw_number(krylith_type type)
@@ -125,9 +126,19 @@ static bool is_compared(const bench *b, int place)
     return !alias && place != KRY_DIAGONAL && place != KRY_BEST;
 }
 
-static size_t bytes_of(const bench *b, const kry_block *block)
+static const kry_buffer *buffer_of(const bench *b, int which)
 {
-    return (size_t)(b->settings->columns * block->rhs_stride * KRY_SIZE_OF(block->type));
+    return which ? &b->work.optional_vectors : &b->work.vectors;
+}
+
+/* A vector of the workspace, in the host's copy. */
+static kry_block host_block(const bench *b, int place)
+{
+    kry_block block = kry_block_of(&b->work, place);
+    const int which =
+        (uintptr_t)block.data - (uintptr_t)b->work.vectors.data >= b->work.vectors.bytes;
+    block.data = b->host[which] + ((char *)block.data - (char *)buffer_of(b, which)->data);
+    return block;
 }
 
 /* A q with entries near 1 has a beta near sqrt(n), as has the A that made it. With beta = 1 the
@@ -169,7 +180,7 @@ static void deal(bench *b, int step)
     must(b, kry_send_states(work));
 
     for (int place = 0; place < KRY_VECTOR_COUNT; place++) {
-        const kry_block block = kry_block_of(work, place);
+        const kry_block block = host_block(b, place);
         for (int c = 0; c < s->columns && is_compared(b, place); c++) {
             number *const *vector = b->columns[c].vector;
             for (int i = 0; i < frame->length[kry_side(work, place)]; i++) {
@@ -185,14 +196,14 @@ static void deal(bench *b, int step)
                     value = place == KRY_Q + 1 && creal(value) > 0 ? 1 + creal(value) : 0;
                 value = KRY_IS_SINGLE(s->type) ? (float complex)value : value;
                 vector[place][i] = value;
-                kry_write(block.type, b->host, kry_block_at(&block, i, c),
+                kry_write(block.type, block.data, kry_block_at(&block, i, c),
                           (kry_number){creal(value), cimag(value)});
             }
         }
-        if (is_compared(b, place))
-            must(b, kry_copy_bytes(b->context, block.data, b->host, bytes_of(b, &block)));
-        must(b, b->context->backend->wait(b->context));
     }
+    for (int k = 0; k < 2; k++)
+        must(b,
+             kry_copy_bytes(b->context, buffer_of(b, k)->data, b->host[k], buffer_of(b, k)->bytes));
 }
 
 static int differs(const bench *b, int step, const char *what, int which, double error, double size)
@@ -252,16 +263,18 @@ static int compare_states(bench *b, int step)
 static int compare_vectors(bench *b, int step)
 {
     int faults = 0;
+    for (int k = 0; k < 2; k++)
+        must(b, kry_fetch_bytes(b->context, b->host[k], buffer_of(b, k)->data,
+                                buffer_of(b, k)->bytes));
     for (int place = 0; place < KRY_VECTOR_COUNT; place++) {
-        const kry_block block = kry_block_of(&b->work, place);
+        const kry_block block = host_block(b, place);
         double error = 0;
         double size = 1;
         if (!is_compared(b, place))
             continue;
-        must(b, kry_fetch_bytes(b->context, b->host, block.data, bytes_of(b, &block)));
         for (int c = 0; c < b->settings->columns; c++) {
             for (int i = 0; i < b->work.frame.length[kry_side(&b->work, place)]; i++) {
-                const kry_number got = kry_read(block.type, b->host, kry_block_at(&block, i, c));
+                const kry_number got = kry_read(block.type, block.data, kry_block_at(&block, i, c));
                 const number want = b->columns[c].vector[place][i];
                 const double gap = fabs(got.re - creal(want)) + fabs(got.im - cimag(want));
                 error = isnan(gap) ? INFINITY : fmax(error, gap);
@@ -344,8 +357,7 @@ int run_trial(const trial *settings, const plain_matrix *matrix)
         .size = sizeof options, .backend = settings->backend, .tuning = "pool=1"};
     bench b = {.settings = settings,
                .matrix = matrix,
-               .columns = allocate(settings->columns, sizeof *b.columns),
-               .host = allocate(settings->columns * longest, sizeof(number))};
+               .columns = allocate(settings->columns, sizeof *b.columns)};
     number *vectors = allocate(longest * KRY_VECTOR_COUNT * settings->columns, sizeof *vectors);
     for (int c = 0; c < settings->columns; c++) {
         b.columns[c] = (plain_column){.matrix = matrix, .scaled = settings->scaled};
@@ -355,8 +367,8 @@ int run_trial(const trial *settings, const plain_matrix *matrix)
             b.columns[c].vector[KRY_X] = b.columns[c].vector[KRY_W];
     }
 
-    /* One context serves all trials, as making one takes longer than a trial. */
-    static krylith_context *context;
+    /* One context serves all of a thread's trials, as making one takes longer than a trial. */
+    static _Thread_local krylith_context *context;
     if (!context)
         must(&b, krylith_context_create(&options, &context, NULL));
     b.context = context;
@@ -370,12 +382,18 @@ int run_trial(const trial *settings, const plain_matrix *matrix)
     const kry_request request = {KRY_NEED_FORWARD | KRY_NEED_ADJOINT, settings->columns};
     must(&b, kry_work_open(&b.work, &a, scheme, NULL, request));
     must(&b, kry_require_vectors(&b.work, kry_places_with(scheme, KRY_OPTIONAL)));
+    for (int k = 0; k < 2; k++)
+        b.host[k] = allocate((int64_t)buffer_of(&b, k)->bytes, 1);
+    const uint64_t callers = drawn;
+    drawn = settings->seed;
     const int faults = try_steps(&b);
+    drawn = callers;
     kry_work_close(&b.work);
     kry_leave(context, KRYLITH_OK);
     krylith_matrix_destroy(stored);
     free(vectors);
-    free(b.host);
+    free(b.host[0]);
+    free(b.host[1]);
     free(b.columns);
     return faults;
 }

@@ -14,6 +14,7 @@ typedef struct trial {
     bool dense;  /* the matrix then lists every entry */
     krylith_order order;
     krylith_triangle triangle;
+    uint64_t seed; /* of the vectors */
 } trial;
 
 /* Uniform in [-1, 1), from a fixed sequence. */
