@@ -161,6 +161,9 @@ class Derivative(abc.ABC):
         found = self.solve("stacked", tall, xp.conj(rhs), None)
         own = Solution(*(field[..., :count] for field in found))
         u = self._require_range(own, g, xp.conj(found.x))
+        if m < n:  # D z grows as 1 / D, and with it the residual that the solve may leave
+            left = rhs - self.multiply(u[:m], adjoint=True) - d * u[m:]
+            u = u + xp.conj(self.solve("stacked", tall, xp.conj(left), None).x)
         y, dz = u[:m, :count], u[m:, :count]
         term = -2 * xp.real(xp.conj(dz) * step).sum(1)
         if r is None:

@@ -86,6 +86,17 @@ def test_a_small_damp_costs_no_accuracy(method, term, shape, tensors):
             assert_close(gradients[name], case.differences(name))
 
 
+@pytest.mark.parametrize("shape", [WIDE, (2, 17)], ids=str)
+def test_a_small_diagonal_damp_does_not_magnify_the_tolerance(shape, tensors):
+    for seed in range(8):
+        case = Case("lsmr", shape, dtype=np.float32, term="damp_diagonal", seed=seed)
+        case.inputs["damp_diagonal"][...] = 1e-3
+        _, gradients = differentiate(case, tensors)
+        for name in "b", "values":
+            expected = case.differences(name)
+            assert np.linalg.norm(gradients[name] - expected) <= 1e-5 * np.linalg.norm(expected)
+
+
 @pytest.mark.parametrize("shape", [(1200, 400), (400, 1200)], ids=str)
 def test_solve_gives_the_shortest_x_and_its_gradient_on_a_large_problem(shape, tensors):
     """At this size krylith.solve begins with Jacobi, which would lead to other solutions."""
