@@ -1,4 +1,8 @@
-"""What each rank of test_ranks.py runs: on_ranks.py mpi|torch|alone DEVICE TRANSPORT|public"""
+"""What each rank of test_ranks.py runs:
+
+on_ranks.py mpi|torch|alone DEVICE TRANSPORT
+on_ranks.py mpi|torch|alone DEVICE public MOST_ITERATIONS
+"""
 
 import csv
 import json
@@ -15,7 +19,7 @@ from systems import METHODS, assert_close, direct, draw, endless, system
 
 import krylith
 
-engine, device, task = sys.argv[1:]
+engine, device, task, *most = sys.argv[1:]
 if engine == "mpi":
     from mpi4py.MPI import COMM_WORLD as comm
 
@@ -126,7 +130,7 @@ def public_matrices():
     """Prints how each solve ends."""
     folder, ends = Path(os.environ["KRYLITH_DATA"]) / "matrices", {}
     with (folder / "index.csv").open(encoding="utf-8") as index:
-        rows = list(csv.DictReader(index))
+        rows = [row for row in csv.DictReader(index) if int(row["iterations"]) <= int(most[0])]
     for turn, row in enumerate(rows):
         name, solve = row["name"], getattr(krylith, row["method"])
         A = scipy.sparse.csr_array(scipy.io.mmread(folder / f"{name}.mtx.gz"))

@@ -14,6 +14,9 @@ from tests.launch import ROOT, mpi_python, run
 WORKER = Path(__file__).with_name("on_ranks.py")
 # Merely permuting these moves the count by more than the margin.
 TOO_SENSITIVE = {"parallax_200"}
+# The most iterations of a public matrix that is tried, and how many there are of those. Ranks that
+# share a GPU take turns on it, so that each message takes milliseconds.
+AFFORDABLE = {"cpu": (10_000, 25), "cuda:0": (50, 4)}
 
 
 @pytest.mark.parametrize(
@@ -36,7 +39,9 @@ def test_under_torchrun():
 
 @functools.cache
 def ends_on_one(device):
-    return json.loads(run(sys.executable, WORKER, "alone", device, "public").stdout)
+    return json.loads(
+        run(sys.executable, WORKER, "alone", device, "public", AFFORDABLE[device][0]).stdout
+    )
 
 
 @pytest.mark.skipif(not os.environ.get("KRYLITH_DATA"), reason="KRYLITH_DATA is not set")
@@ -46,8 +51,10 @@ def ends_on_one(device):
 def test_public_matrices_end_as_on_one_device(count, device):
     if device != "cpu":
         need_gpu()
-    ends = json.loads(mpi_python(count, WORKER, "mpi", device, "public", nccl=device != "cpu"))
-    assert len(ends) == 25
+    most, matrices = AFFORDABLE[device]
+    printed = mpi_python(count, WORKER, "mpi", device, "public", most, nccl=device != "cpu")
+    ends = json.loads(printed)
+    assert len(ends) == matrices
     for name, (stop, iterations) in ends.items():
         alone, iterations_alone = ends_on_one(device)[name]
         assert stop == alone, name
