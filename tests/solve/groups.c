@@ -31,7 +31,6 @@
     X(bad_solves)                                                                                  \
     X(allocation)                                                                                  \
     X(streams)                                                                                     \
-    X(queued)                                                                                      \
     X(repeat)                                                                                      \
     X(load)                                                                                        \
     X(properties)                                                                                  \

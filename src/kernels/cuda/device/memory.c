@@ -1,7 +1,6 @@
 /* Device memory, where the caller brings no allocator: from a stream-ordered pool, and before that
  * from a small arena. A process's first allocation from a pool takes longer than a small problem's
- * whole solve. The arena needs no ordering, as each call has one stream, and follows
- * the work of the call before. */
+ * whole solve. The arena needs no ordering, as each call has one stream and ends with its work. */
 #include "kernels/cuda/device/gpu.h"
 
 enum {

@@ -1,18 +1,13 @@
 /* Sharing chunks among threads. */
-#ifndef KRY_KERNELS_TEAM_H
-#define KRY_KERNELS_TEAM_H
+#ifndef KRY_CPU_TEAM_H
+#define KRY_CPU_TEAM_H
 
 #ifdef _OPENMP
 #include <omp.h>
 #include <unistd.h>
 #endif
 
-#include "runtime/context.h"
-
-/* How a workspace's threads have fared lately, in seconds. */
-typedef struct kry_team {
-    double debt, rest, alone_until;
-} kry_team;
+#include "kernels/cpu/cpu.h"
 
 typedef uint64_t kry_chunk_fn(const void *job, int64_t chunk);
 
