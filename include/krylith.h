@@ -495,6 +495,8 @@ typedef struct krylith_solver_options {
     /* Saves up to five vectors a column: those for a preconditioner, a diagonal damp or shift,
      * damp_toward_x0 and progress_x are then allocated by the first solve that uses them. */
     int32_t lean;
+    /* On a GPU, MINRES renumbers a large scattered mesh for its own use. This saves that set-up. */
+    int64_t keep_numbering;
 } krylith_solver_options;
 
 /* The limit that max_iterations = KRYLITH_UNSET stands for: max(100, 20 min(rows, columns)).
@@ -518,6 +520,19 @@ KRYLITH_API krylith_status krylith_solver_solve(krylith_solver *solver, const kr
                                                 const krylith_vectors *x,
                                                 const krylith_options *options,
                                                 krylith_result *results);
+
+/* Queues a solve by a named method on the context's stream, after which x is complete. `values` is
+ * NULL, or new values for an updatable matrix, in the memory that the context computes in.
+ *
+ * The call does not wait, and may be captured in a CUDA graph, if the matrix is stored, the vectors
+ * are on the GPU, the preconditioner is none or Jacobi, and the problem is small or has
+ * fixed_iterations; docs/c.md has the whole list. Any other solve is complete when this returns. */
+KRYLITH_API krylith_status krylith_solver_queue(krylith_solver *solver, const void *values,
+                                                const krylith_vectors *b, const krylith_vectors *x,
+                                                const krylith_options *options);
+/* Waits for the context's stream, and gives the results of the solve that was queued last, or of
+ * its latest replay. `results` is as in krylith_solver_solve. */
+KRYLITH_API krylith_status krylith_solver_result(krylith_solver *solver, krylith_result *results);
 
 /* Sets up, solves and cleans up in one call. With a NULL context it takes the GPU where one works.
  * `options` and `error` may be NULL. */

@@ -240,4 +240,5 @@ class SolverOptions(ctypes.Structure):
         ("history_capacity", c_int64),
         ("skip_symmetry_check", c_int32),
         ("lean", c_int32),
+        ("keep_numbering", c_int64),
     )

@@ -39,6 +39,7 @@ _RETURNING_INT: dict[str, list[Any]] = {
     "options_init": [POINTER(_abi.Options), c_size_t, c_int, c_int],
     "solver_create": [_HANDLE, c_int, POINTER(_abi.SolverOptions), POINTER(_HANDLE)],
     "solver_destroy": [_HANDLE],
+    "solver_result": [_HANDLE, c_void_p],
 }
 
 

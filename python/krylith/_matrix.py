@@ -141,13 +141,22 @@ class Matrix:
             self.current.call = None
 
     def update(self, values: Any) -> None:
+        call = Call(self.context)
+        self.run(call, lib.krylith_matrix_update, self.handle, *self.offer(call, values))
+        self.settle()
+
+    def settle(self) -> None:
+        """Once the library has taken what was offered."""
+        del self._borrowed[:-1]
+
+    def offer(self, call: Call, values: Any) -> tuple[int, int]:
+        """The address and the memory of new values."""
         if self._values_shape is None:
             raise ValueError("an operator has no values to update")
         if not self._updatable:
             raise ValueError("update needs a Solver that was made with updatable=True")
         if _inputs.is_sparse(values):
             raise TypeError("update takes the values alone, in their first order: pass A.data")
-        call = Call(self.context)
         kind, array = call.array("values", values, self.dtype)
         if tuple(array.shape) != self._values_shape:
             raise ValueError(f"values has shape {tuple(array.shape)}, not {self._values_shape}")
@@ -155,9 +164,7 @@ class Matrix:
         array = kind.packed(array) if order is None else _arrays.in_order(kind, array, order)
         if self._borrowed:  # both arrays stay alive until it is certain which is in use
             self._borrowed.append(array)
-        pointer = call.pointer(kind, array)
-        self.run(call, lib.krylith_matrix_update, self.handle, pointer, kind.memory)
-        del self._borrowed[:-1]
+        return call.pointer(kind, array), kind.memory
 
     def refresh(self) -> None:
         """Takes in what the caller may have changed in place."""

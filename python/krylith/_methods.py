@@ -1,5 +1,6 @@
 """The one-shot calls."""
 
+from numbers import Real
 from typing import Any, Unpack
 
 from . import _arrays, _batches
@@ -30,6 +31,14 @@ def solver_for(method: str, A: Any, b: Any, x0: Any, **setup: Any) -> Solver:
     return Solver(method, parts, device=device, dtype=dtype, lean=True, **setup)
 
 
+def _repays_renumbering(options: Any) -> bool:
+    """By the rule of krylith_solve."""
+    limits = options.get("max_iterations"), options.get("fixed_iterations")
+    kind = options.get("preconditioner")
+    plain = kind is None or (isinstance(kind, str) and kind in ("none", "jacobi"))
+    return plain and not any(isinstance(limit, Real) and limit < 150 for limit in limits)
+
+
 def _solve_once(method: str, A: Any, b: Any, options: Any) -> Result:
     known = Options.__annotations__
     with together(ranks_of(options.get("comm"))):
@@ -37,6 +46,7 @@ def _solve_once(method: str, A: Any, b: Any, options: Any) -> Result:
             caller = "solve" if method == "auto" else method
             raise TypeError(f"unknown option {min(unknown)!r}; {caller} takes {', '.join(known)}")
         setup = {name: options.pop(name) for name in _SET_UP if name in options}
+        setup["keep_numbering"] = not _repays_renumbering(options)
         with solver_for(method, A, b, options.get("x0"), **setup) as solver:
             return solver.solve(b, **options)
 

@@ -5,6 +5,7 @@ import dataclasses
 import functools
 import math
 import struct
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -174,6 +175,12 @@ def first(x: Array, raw: Any, origin: Origin, history: Array | None) -> Result:
     )
 
 
+def _texts(text_of: Callable[[int], str], codes: Array) -> Array:
+    """A batch has many codes, but few that differ."""
+    distinct, places = np.unique(codes, return_inverse=True)
+    return np.array(list(map(text_of, distinct.tolist())), str)[places]
+
+
 def collect(x: Array, raw: Any, origin: Origin, history: Array | None) -> Result:
     """From an array of at least one krylith_result, and the history with one row a column."""
     if x.ndim == 1:
@@ -182,8 +189,8 @@ def collect(x: Array, raw: Any, origin: Origin, history: Array | None) -> Result
     table = np.frombuffer(raw, _abi.RESULT, x.shape[1])
     for name in _BY_COLUMN:
         setattr(result, name, table[name].copy())
-    result.stop = np.array([_STOPS[code] for code in table["stop"].tolist()], str)
-    result.advice = np.array(list(map(_static_text, table["advice"].tolist())), str)
+    result.stop = _texts(_STOPS.__getitem__, table["stop"])
+    result.advice = _texts(_static_text, table["advice"])
     result.solved = table["solved"] != 0
     if history is not None:
         rows = zip(history, table["iterations"], strict=True)

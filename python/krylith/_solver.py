@@ -121,6 +121,8 @@ class Solver:
             place, and must not change except through `update`.
         lean: Save memory: the vectors that only some options need are allocated by the first
             solve that uses them.
+        keep_numbering: On a GPU, MINRES renumbers a large scattered mesh for its own use. This
+            saves that set-up.
         comm: An mpi4py communicator or a torch.distributed group. A and b are then this rank's
             consecutive rows, and every call is collective.
         own_columns: With `comm`, how many of the unknowns this rank holds, or "all". By default
@@ -143,6 +145,7 @@ class Solver:
         updatable: bool = False,
         copy: bool = False,
         lean: bool = False,
+        keep_numbering: bool = False,
         comm: Any = None,
         own_columns: int | Literal["all"] | None = None,
     ) -> None:
@@ -172,6 +175,7 @@ class Solver:
                     ctypes.sizeof(_abi.SolverOptions),
                     skip_symmetry_check=bool(skip_symmetry_check),
                     lean=bool(lean),
+                    keep_numbering=bool(keep_numbering),
                 )
                 call = Call(context)
                 call.follow(parts.kind or NUMPY)
@@ -264,6 +268,25 @@ class Solver:
             progress_x: Bring x up to date for each of them.
         """
         result: _result.Result = self._handles.use(self._solves.run, b, options)
+        return result
+
+    def queue(self, b: Any, *, values: Any = None, **options: Unpack[SolveOptions]) -> Array:
+        """Queues a solve by a named method on the current stream, and returns its x at once. Later
+        work on that stream sees x complete, and `result` tells how the solve ended.
+
+        It can be captured in a CUDA graph if the problem is small or has `fixed_iterations`. A
+        solve that needs the host, as the manual lists, is complete when this returns.
+
+        Args:
+            values: New values for an `updatable` A, as in `update`, on the solver's device.
+            options: Those of `solve`.
+        """
+        return self._handles.use(self._solves.queue, b, values, options)
+
+    def result(self) -> _result.Result:
+        """Waits for the current stream, and gives the result of the solve that was queued last, or
+        of its latest replay."""
+        result: _result.Result = self._handles.use(self._solves.result)
         return result
 
     def update(self, values: Any) -> None:

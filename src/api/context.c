@@ -28,11 +28,12 @@ static void release(krylith_context *context)
     context->user = NULL;
 }
 
-krylith_status kry_enter(krylith_context *context, const char *range)
+static krylith_status enter(krylith_context *context, const char *range, bool queues)
 {
     if (!claim(context))
         return KRYLITH_ERROR_ARGUMENT;
     kry_forgive(context);
+    context->queues = queues;
     krylith_status status = context->ranks.parted
                                 ? KRY_FAIL(context, KRYLITH_ERROR_ARGUMENT,
                                            "a failure has left the ranks out of step: end the job")
@@ -42,8 +43,19 @@ krylith_status kry_enter(krylith_context *context, const char *range)
         return KRYLITH_OK;
     }
     status = kry_meet(context, status);
+    context->queues = context->capturing = false;
     release(context);
     return status;
+}
+
+krylith_status kry_enter(krylith_context *context, const char *range)
+{
+    return enter(context, range, false);
+}
+
+krylith_status kry_enter_to_queue(krylith_context *context)
+{
+    return enter(context, "krylith solve", true);
 }
 
 static void free_context(krylith_context *context)
@@ -65,7 +77,7 @@ static void finish(krylith_context *context)
         kry_release_host(context, &context->ranks.messages);
     }
     context->backend->leave(context);
-    context->keeps_idle = false;
+    context->keeps_idle = context->queues = context->capturing = false;
     release(context);
     if (last) {
         context->backend->close(context);
@@ -76,7 +88,7 @@ static void finish(krylith_context *context)
 krylith_status kry_leave(krylith_context *context, krylith_status status)
 {
     status = kry_meet(context, status);
-    if (status != KRYLITH_OK) {
+    if (status != KRYLITH_OK && !context->capturing) {
         const krylith_error first = context->error;
         context->backend->wait(context);
         context->error = first;

@@ -59,11 +59,15 @@ typedef struct kry_sliced {
     int32_t slice_count;
     int32_t piece_count;
     int32_t slices_per_warp;
+    int32_t run; /* the entries of every row come in runs of so many adjacent columns */
     int64_t word_count;
     int64_t scattered; /* entries whose column is not near a neighbouring lane's */
     kry_buffer slices; /* present whenever the layout is */
     kry_buffer words;
+    kry_buffer run_words; /* if a run is longer than 1: the same for the first column of each */
     kry_buffer order;
+    kry_buffer codes, table; /* if few values are distinct: each entry's place in a table of them */
+    kry_buffer former;       /* if it is renumbered: the caller's number of each row and column */
     kry_values entries;
 } kry_sliced;
 

@@ -303,6 +303,7 @@ bool cli_parse_arguments(int argc, char **argv, cli_arguments *arguments, io_err
     arguments->names_gpu = parser.given[FLAG_DEVICE] && strchr(parser.given[FLAG_DEVICE], ':');
     arguments->json = parser.given[FLAG_JSON] != NULL;
     arguments->solver.skip_symmetry_check = parser.given[FLAG_SKIP_SYMMETRY_CHECK] != NULL;
+    arguments->solver.keep_numbering = parser.given[FLAG_KEEP_NUMBERING] != NULL;
     return check_flags_suit(&parser, arguments) && check_rivals(&parser) &&
            take_choice(&parser, FLAG_PRECISION, "double", "single", &arguments->single) &&
            take_context(&parser, &arguments->context) && take_options(&parser, arguments) &&

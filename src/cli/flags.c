@@ -67,6 +67,8 @@ const cli_flag cli_flags[FLAG_COUNT] = {
                          "if A is singular, the pseudo-inverse solution", NULL},
     [FLAG_SKIP_SYMMETRY_CHECK] = {GROUP_MINRES, "--skip-symmetry-check", NULL,
                                   "trust that A is symmetric or Hermitian", NULL},
+    [FLAG_KEEP_NUMBERING] = {GROUP_MINRES, "--keep-numbering", NULL,
+                             "do not renumber a scattered mesh on the GPU", NULL},
 };
 
 static bool matches(const char *name, const char *word, size_t length)

@@ -44,6 +44,7 @@ typedef enum cli_flag_id {
     FLAG_SHIFTS,
     FLAG_MIN_LENGTH,
     FLAG_SKIP_SYMMETRY_CHECK,
+    FLAG_KEEP_NUMBERING,
     FLAG_COUNT
 } cli_flag_id;
 

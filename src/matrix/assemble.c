@@ -37,7 +37,11 @@ void kry_release_sliced(krylith_context *context, kry_sliced *sliced)
 {
     kry_release(context, &sliced->slices);
     kry_release(context, &sliced->words);
+    kry_release(context, &sliced->run_words);
     kry_release(context, &sliced->order);
+    kry_release(context, &sliced->codes);
+    kry_release(context, &sliced->table);
+    kry_release(context, &sliced->former);
     kry_release_values(context, &sliced->entries);
 }
 

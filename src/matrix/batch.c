@@ -1,4 +1,5 @@
 #include "matrix/batch.h"
+#include "matrix/parts.h"
 
 krylith_matrix kry_matrix_in_batch(const krylith_matrix *matrix, int64_t c)
 {
@@ -47,7 +48,7 @@ static krylith_status fetch(krylith_matrix *matrix, kry_values *stored, bool ren
     }
     args.to = stored->values.data;
     args.origins = kry_origins(stored);
-    KRY_TRY(kry_search_batch(matrix, KRY_LARGEST, KRY_MAP_fetch_values, &args, stored->count));
+    KRY_TRY(kry_measure_by(matrix, KRY_MAP_fetch_values, &args, stored->count));
     stored->whole_batch = true;
     return KRYLITH_OK;
 }

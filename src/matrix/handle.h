@@ -33,13 +33,16 @@ struct krylith_matrix {
     int64_t version; /* an update raises it */
     double largest;  /* magnitude of any real or imaginary part; not finite if one is not */
     double setup_seconds;
-    bool spoilt; /* an update failed halfway */
+    bool unmeasured; /* `largest` and `symmetry` are those of earlier values */
+    bool replayed;   /* a graph may change the values at any time */
+    bool spoilt;     /* an update failed halfway */
 
     /* A and A^H. On the GPU the compressed rows last only until the sliced layouts are built, and
      * are made again from those if another is needed later. */
     kry_csr csr[2];
     bool keeps_rows; /* of A, for now, as a preconditioner may soon be built from them */
     kry_sliced sliced[2];
+    bool may_renumber;  /* the layout that is about to be built for MINRES */
     kry_buffer staging; /* a copied dense matrix, or an update's values on their way to the GPU */
     kry_merge merge;
     kry_batch batch;

@@ -30,22 +30,10 @@ static krylith_status take_dense(krylith_matrix *matrix, const void *values, kry
         KRY_TRY(context->backend->copy(context, &copy));
     }
 
-    const kry_dense stored = kry_matrix_dense(matrix, KRYLITH_FORWARD);
-    kry_largest_entry_args args = {.block = {(void *)desc->values, 1, 0, desc->type},
-                                   .ld = by_rows ? stored.row_stride : stored.column_stride};
-    if (desc->triangle != KRYLITH_FULL)
-        args.triangle = kry_ends_at_diagonal(&stored) ? KRYLITH_LOWER : KRYLITH_UPPER;
-    if (args.triangle != KRYLITH_FULL || args.ld != (int64_t)line)
-        args.line = (int64_t)line;
+    if (desc->batch)
+        matrix->batch.stride = (int64_t)lines * (matrix->staging.data ? (int64_t)line : desc->ld);
     matrix->symmetry = KRY_SYMMETRY_UNKNOWN;
-    if (desc->batch) {
-        args.block.rhs_stride = matrix->batch.stride = (int64_t)lines * args.ld;
-        return kry_search_batch(matrix, KRY_LARGEST, KRY_MAP_largest_entry, &args, desc->entries);
-    }
-    uint64_t bits;
-    KRY_TRY(kry_search(context, KRY_MAP_largest_entry, &args, desc->entries, 1, &bits));
-    matrix->largest = kry_magnitude(bits);
-    return KRYLITH_OK;
+    return kry_measure_values(matrix);
 }
 
 static krylith_status require_layout(krylith_matrix *matrix, krylith_operation operation)
@@ -57,8 +45,8 @@ static krylith_status require_layout(krylith_matrix *matrix, krylith_operation o
     KRY_TRY(kry_sparse_rows(matrix, operation));
     if (!context->backend->pack)
         return KRYLITH_OK;
-    const krylith_status status =
-        context->backend->pack(context, matrix->desc.type, &matrix->csr[operation], sliced);
+    const krylith_status status = context->backend->pack(
+        context, matrix->desc.type, &matrix->csr[operation], matrix->may_renumber, sliced);
     if (status != KRYLITH_OK)
         kry_release_sliced(context, sliced);
     return status;
@@ -78,7 +66,18 @@ krylith_status kry_matrix_require(krylith_matrix *matrix, unsigned needs)
     KRY_REQUIRE(matrix->context, !matrix->spoilt,
                 "the last update of the matrix failed halfway: update it again");
     krylith_status status = KRYLITH_OK;
-    const bool judged = (needs & KRY_NEED_SYMMETRY) && desc->triangle == KRYLITH_FULL;
+    const bool stale = matrix->unmeasured || matrix->replayed;
+    if (stale && !matrix->context->queues) {
+        matrix->version++;
+        matrix->symmetry = KRY_SYMMETRY_UNKNOWN;
+        matrix->unmeasured = false;
+        status = kry_measure_values(matrix);
+        matrix->unmeasured = status != KRYLITH_OK;
+        KRY_TRY(status);
+    }
+    /* A queued solve trusts new values to be as symmetric as the old. */
+    const bool judged = (needs & KRY_NEED_SYMMETRY) && desc->triangle == KRYLITH_FULL &&
+                        !(stale && matrix->context->queues);
     if (judged && matrix->symmetry == KRY_SYMMETRY_UNKNOWN)
         status = kry_judge_symmetry(matrix);
     if (status == KRYLITH_OK && judged && matrix->symmetry == KRY_ASYMMETRIC)
@@ -223,16 +222,28 @@ krylith_status kry_matrix_compose(int format, int64_t rows, krylith_matrix *cons
     return KRYLITH_OK;
 }
 
-krylith_status kry_matrix_update(krylith_matrix *matrix, const void *values, krylith_memory memory)
+static krylith_status update(krylith_matrix *matrix, const void *values, krylith_memory memory,
+                             bool measures)
 {
     int64_t count = 0;
     KRY_TRY(kry_check_update(matrix, values, memory));
     matrix->version++;
+    matrix->unmeasured = !measures;
     krylith_status status = kry_is_dense(matrix)
                                 ? take_dense(matrix, values, memory)
                                 : kry_sparse_update(matrix, memory, &values, &count);
-    if (status == KRYLITH_OK && kry_is_sparse(matrix))
+    if (status == KRYLITH_OK && kry_is_sparse(matrix) && measures)
         status = kry_judge_update(matrix, values, count);
     matrix->spoilt = status == KRYLITH_ERROR_DEVICE || (status != KRYLITH_OK && matrix->spoilt);
     return status;
+}
+
+krylith_status kry_matrix_update(krylith_matrix *matrix, const void *values, krylith_memory memory)
+{
+    return update(matrix, values, memory, true);
+}
+
+krylith_status kry_matrix_queue_update(krylith_matrix *matrix, const void *values)
+{
+    return update(matrix, values, kry_home(matrix->context), false);
 }

@@ -26,6 +26,10 @@ void kry_matrix_shed_rows(krylith_matrix *matrix);
 void kry_matrix_drop(void *handle);
 
 krylith_status kry_matrix_update(krylith_matrix *matrix, const void *values, krylith_memory memory);
+/* The same from the back end's memory, without waiting. It leaves the matrix unmeasured. */
+krylith_status kry_matrix_queue_update(krylith_matrix *matrix, const void *values);
+/* Describes the stored values for a search, and returns their count. */
+int64_t kry_matrix_values(const krylith_matrix *matrix, kry_largest_entry_args *args);
 /* Builds what a stored matrix lacks. With KRY_NEED_SYMMETRY it refuses one that is not Hermitian.
  */
 krylith_status kry_matrix_require(krylith_matrix *matrix, unsigned needs);

@@ -95,16 +95,6 @@ static krylith_status read_indices(const krylith_matrix *matrix, bool of_rows, i
                                           : "");
 }
 
-krylith_status kry_sparse_measure(krylith_matrix *matrix)
-{
-    const kry_values *stored = &matrix->csr[KRYLITH_FORWARD].entries;
-    const kry_largest_entry_args args = {.block = {stored->values.data, 1, 0, matrix->desc.type}};
-    uint64_t bits;
-    KRY_TRY(kry_search(matrix->context, KRY_MAP_largest_entry, &args, stored->count, 1, &bits));
-    matrix->largest = kry_magnitude(bits);
-    return KRYLITH_OK;
-}
-
 static krylith_status take_in(krylith_matrix *matrix, intake *in)
 {
     krylith_context *context = matrix->context;
@@ -137,7 +127,7 @@ static krylith_status take_in(krylith_matrix *matrix, intake *in)
         kry_release(context, &matrix->merge.runs);
         kry_release_values(context, &matrix->merge.entries);
     }
-    return kry_sparse_measure(matrix);
+    return kry_measure_values(matrix);
 }
 
 krylith_status kry_sparse_create(krylith_matrix *matrix)
@@ -239,11 +229,8 @@ krylith_status kry_sparse_update(krylith_matrix *matrix, krylith_memory memory, 
     for (size_t k = 0; k < sizeof layouts / sizeof layouts[0]; k++) {
         const kry_fetch_values_args args = {layouts[k]->values.data, *values, NULL,
                                             kry_origins(layouts[k]), .type = type};
-        uint64_t bits;
-        if (!args.to)
-            continue;
-        KRY_TRY(kry_search(context, KRY_MAP_fetch_values, &args, layouts[k]->count, 1, &bits));
-        matrix->largest = kry_magnitude(bits);
+        if (args.to)
+            KRY_TRY(kry_measure_by(matrix, KRY_MAP_fetch_values, &args, layouts[k]->count));
     }
     return KRYLITH_OK;
 }

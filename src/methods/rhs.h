@@ -24,11 +24,20 @@ typedef enum kry_task {
     KRY_TASK_NONE
 } kry_task;
 
+/* The stages that follow a miss in the scale-free check. */
+typedef struct kry_refinement {
+    int64_t iterations; /* of the latest; 0 before the first */
+    double best;        /* miss so far */
+    int idle;           /* stages in a row that have gained nothing */
+} kry_refinement;
+
 typedef struct kry_rhs {
     kry_task task;
     kry_halt halt; /* how the last cycle ended */
     krylith_stop stop;
     bool solved;
+    bool extreme;             /* x may overflow or underflow in the caller's units */
+    int64_t iterations;       /* once the solve has ended */
     int64_t cycles, restarts; /* in this stage (solvers/stages.c) */
     int64_t earlier_restarts;
     int64_t began_at;       /* the iteration at which the last cycle began */
@@ -39,7 +48,8 @@ typedef struct kry_rhs {
     double doubted_x;       /* |x| when it was first made */
     int64_t doubted_at;     /* and the iteration */
     double scale_free_miss; /* its latest measure, or NaN */
-    double reached_before;  /* |r| / |b| after the last stage, or 0 */
+    kry_refinement refinement;
+    double reached_before; /* |r| / |b| after the last stage, or 0 */
     struct {
         double digits, gained; /* to go at the last look, and since the look before; or 0 */
     } looked;
@@ -81,6 +91,30 @@ KRY_INLINE void kry_stop(kry_rhs *rhs, krylith_stop stop, bool solved)
     rhs->task = KRY_TASK_NONE;
     rhs->stop = stop;
     rhs->solved = solved;
+}
+
+/* Lets a right-hand side that has stopped go on in another stage, up to this many iterations. */
+KRY_INLINE void kry_reopen_rhs(kry_rhs *rhs, kry_state *state, int64_t limit)
+{
+    const kry_rhs old = *rhs;
+    memset(rhs, 0, sizeof *rhs);
+    rhs->earlier_restarts = old.earlier_restarts + old.restarts + 1;
+    rhs->a_exponent = old.a_exponent;
+    rhs->b_exponent = old.b_exponent;
+    rhs->m_exponent = old.m_exponent;
+    rhs->extreme = old.extreme;
+    rhs->doubted = old.doubted;
+    rhs->doubted_x = old.doubted_x;
+    rhs->doubted_at = old.doubted_at;
+    rhs->scale_free_miss = old.scale_free_miss;
+    rhs->refinement = old.refinement;
+    rhs->matrix_norm = old.matrix_norm;
+    rhs->two_norm = old.two_norm;
+    rhs->condition = old.doubted ? old.condition : 1;
+    rhs->best_excess = INFINITY;
+    state->tests.limit = limit;
+    state->tests.normal_drop = state->squares.qz = 0;
+    state->settled = false;
 }
 
 /* For a right-hand side that has no finite x, and so gets x = 0. */

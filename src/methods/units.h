@@ -35,10 +35,14 @@ typedef struct kry_scales {
     bool applies_m;   /* it is not a diagonal, so the weights must carry its scale */
 } kry_scales;
 
-/* Says whether x may overflow or underflow in the caller's units. Stops a right-hand side whose
- * input is not finite. */
-KRY_INLINE bool kry_choose_units(const kry_scales *scales, kry_rhs *rhs, kry_state *state)
+/* Begins a right-hand side, or stops it if its input is not finite. */
+KRY_INLINE void kry_choose_units(const kry_scales *scales, kry_rhs *rhs, kry_state *state)
 {
+    memset(rhs, 0, sizeof *rhs);
+    rhs->best_excess = INFINITY;
+    rhs->scale_free_miss = NAN;
+    rhs->condition = 1;
+
     const kry_ranges range = kry_ranges_of(scales->type);
     const double diagonal = kry_magnitude(state->largest[KRY_IO_DIAGONAL]);
     const double added = fmax(fabs(scales->damp_or_shift), diagonal);
@@ -49,7 +53,7 @@ KRY_INLINE bool kry_choose_units(const kry_scales *scales, kry_rhs *rhs, kry_sta
     if (!isfinite(a) || !isfinite(b) || !isfinite(x0) || !isfinite(m)) {
         kry_stop(rhs, KRYLITH_STOP_NON_FINITE, false);
         kry_lose_norms(rhs);
-        return false; /* with every factor 0 */
+        return; /* with every factor 0 */
     }
 
     const int ea = kry_exponent_of(fmax(a, fmax(fabs(scales->sizing), diagonal)), range.a_scale);
@@ -77,7 +81,7 @@ KRY_INLINE bool kry_choose_units(const kry_scales *scales, kry_rhs *rhs, kry_sta
     state->weights.damp_or_shift = ldexp(scales->damp_or_shift, -ea);
     state->m_scale = scales->applies_m && !scales->m_follows_a ? ldexp(1.0, -rhs->m_exponent) : 1;
     state->tests.norm_floor = ldexp(fmax(scales->a_is_stored ? a : 0.0, added), -ea);
-    return eb - ea > range.extreme || eb - ea < -range.extreme;
+    rhs->extreme = eb - ea > range.extreme || eb - ea < -range.extreme;
 }
 
 #endif

@@ -10,10 +10,42 @@
 /* What a solve asks of all its right-hand sides. Relative tolerances are at least epsilon. */
 typedef struct kry_goal {
     double atol, btol, rtol;
-    double epsilon; /* of the vectors */
+    double epsilon;                   /* of the vectors */
+    int64_t limit, progress_interval; /* in iterations; the second may be 0 for none */
     bool preconditioned, min_length;
     bool interrupted; /* by the progress callback */
+
+    /* For the scale-free check. */
+    bool checks, is_minres;
+    bool accepts_minimiser; /* MINRES's, as a success */
+    bool may_drown;         /* A is made of parts, which may cancel */
+    double usual_tolerance; /* the method's default */
+    double scale_free_aim;  /* a measure to refine towards, if that is less than the check allows */
 } kry_goal;
+
+/* Lets a right-hand side go on to its next pause, or ends it if the solve is interrupted. */
+KRY_INLINE void kry_resume(const kry_goal *goal, kry_state *state)
+{
+    const int64_t interval = goal->progress_interval;
+    state->tests.pause_at = interval ? (state->iteration / interval + 1) * interval : INT64_MAX;
+    if (state->halt == KRY_RUNNING || state->halt == KRY_HALT_PAUSED)
+        state->halt = goal->interrupted ? KRY_HALT_INTERRUPTED : KRY_RUNNING;
+}
+
+KRY_INLINE void kry_end_cycle(kry_rhs *rhs, const kry_state *state)
+{
+    rhs->halt = (kry_halt)state->halt;
+    rhs->cycles++;
+    if (state->condition_low > 0)
+        rhs->condition = fmax(rhs->condition, state->condition_high / state->condition_low);
+}
+
+KRY_INLINE kry_norms kry_norms_of(const kry_squares *squares)
+{
+    const kry_norms norms = {sqrt(squares->r), sqrt(squares->r + squares->tail),
+                             sqrt(squares->normal), sqrt(squares->x), sqrt(squares->b)};
+    return norms;
+}
 
 typedef struct kry_verdict {
     bool saves_x; /* first copy x to KRY_BEST */

@@ -1,5 +1,6 @@
 /* Jacobi: for least squares, the inverse norms of A's columns; for MINRES, the inverse of A's
  * diagonal. Both include damp or shift. Steps form them (methods/rows.h). */
+#include "methods/lanczos/blocks.h"
 #include "preconditioners/preconditioner.h"
 
 static krylith_status check(const kry_operator *a, const krylith_options *options, bool chosen)
@@ -10,30 +11,14 @@ static krylith_status check(const kry_operator *a, const krylith_options *option
     return KRYLITH_OK;
 }
 
-/* The first block of a saddle point has the commoner sign. Faint entries are noise in a zero block,
- * unless they are the commoner: then they are only in small units. */
-static int64_t first_block(const double *sorts)
-{
-    const bool faint =
-        sorts[KRY_FAINT] + sorts[KRY_FAINT + KRY_NEGATIVE] > sorts[0] + sorts[KRY_NEGATIVE];
-    const double surplus = sorts[0] - sorts[KRY_NEGATIVE] +
-                           faint * (sorts[KRY_FAINT] - sorts[KRY_FAINT + KRY_NEGATIVE]);
-    const int sign = surplus >= 0 ? 0 : KRY_NEGATIVE;
-    return 1 << sign | faint << (sign + KRY_FAINT);
-}
-
 static krylith_status invert_diagonal(kry_work *work)
 {
     bool has_blocks = false;
     KRY_TRY(kry_do(work, KRY_STEP_invert_diagonal));
     KRY_TRY(kry_fetch_states(work));
-    for (int64_t c = 0; c < work->frame.rhs_count; c++) {
-        kry_state *state = &work->states[c];
-        const double *sorts = state->squares.sorts;
-        state->weights.first_block = first_block(sorts);
-        has_blocks |= state->halt == KRY_RUNNING &&
-                      fmax(sorts[0], sorts[KRY_NEGATIVE]) < (double)kry_full_size(work->a, 0);
-    }
+    for (kry_state *state = work->states; state < work->states + work->frame.rhs_count; state++)
+        has_blocks |=
+            kry_find_blocks(state, kry_full_size(work->a, 0)) && state->halt == KRY_RUNNING;
     if (!has_blocks)
         return KRYLITH_OK;
     KRY_TRY(kry_send_states(work));

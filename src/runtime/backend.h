@@ -51,7 +51,7 @@ typedef struct kry_backend {
                            int64_t count); /* exclusive */
     /* To and from the back end's own sparse layout; NULL if it reads compressed rows. */
     krylith_status (*pack)(krylith_context *context, krylith_type type, const kry_csr *csr,
-                           kry_sliced *sliced);
+                           bool may_renumber, kry_sliced *sliced);
     krylith_status (*unpack)(krylith_context *context, const kry_sliced *sliced, int32_t *rows,
                              int32_t *columns);
 

@@ -1,9 +1,10 @@
-/* Errors and the clock. */
+/* Errors, the clock and the process. */
 #include "runtime/context.h"
 
 #include <stdarg.h>
 #include <stdio.h>
 #include <time.h>
+#include <unistd.h>
 
 void kry_explain(krylith_error *error, const char *format, ...)
 {
@@ -20,4 +21,16 @@ double kry_seconds(void)
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+static pid_t loaded_by;
+
+__attribute__((constructor)) static void note_process(void)
+{
+    loaded_by = getpid();
+}
+
+bool kry_is_forked(void)
+{
+    return getpid() != loaded_by;
 }

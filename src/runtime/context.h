@@ -29,6 +29,8 @@ struct krylith_context {
      * half full, or the GPU's share that calls may use is another. */
     int64_t epoch;
     int references;
+    bool queues;                /* this call may return before its work is done */
+    bool capturing;             /* and that work goes into a graph */
     bool keeps_idle;            /* memory that this call leaves idle will soon be needed again */
     _Atomic(const void *) user; /* the thread that is inside a public call, or NULL */
     kry_buffer tally;           /* for kry_search */
@@ -106,5 +108,8 @@ krylith_status kry_search(krylith_context *context, kry_map map, const void *arg
                           int64_t rhs_count, uint64_t *result);
 
 double kry_seconds(void);
+/* Whether this process was forked from the one that loaded the library. OpenMP would then wait for
+ * threads that it no longer has. */
+bool kry_is_forked(void);
 
 #endif

@@ -20,6 +20,9 @@ static krylith_status allocate(krylith_context *context, kry_buffer *buffer, int
     const double needed = (double)count * (double)size;
     size_t bytes = 0;
     void *data = NULL;
+    KRY_REQUIRE(context, !context->capturing,
+                "the stream is being captured into a CUDA graph, and this call must allocate: make "
+                "it once before the capture");
     if (needed < (double)(SIZE_MAX / 4)) {
         /* Whole 16-byte units, so that kernels may copy in them. */
         bytes = ((size_t)count * (size_t)size / 16 + 1) * 16;

@@ -14,9 +14,10 @@ static bool read_setting(const char *text, size_t length, kry_tuning *tuning)
     const struct {
         const char *key;
         int *value;
-    } numbers[] = {{"team", &tuning->team},       {"depth", &tuning->depth},
-                   {"panels", &tuning->panels},   {"slices", &tuning->slices},
-                   {"wide", &tuning->interleave}, {"pool", &tuning->pool}};
+    } numbers[] = {
+        {"team", &tuning->team},     {"depth", &tuning->depth},       {"panels", &tuning->panels},
+        {"slices", &tuning->slices}, {"wide", &tuning->interleave},   {"table", &tuning->table},
+        {"runs", &tuning->runs},     {"renumber", &tuning->renumber}, {"pool", &tuning->pool}};
 
     if (matches(text, length, "path=resident") || matches(text, length, "path=stepwise")) {
         tuning->path =
@@ -42,10 +43,11 @@ krylith_status kry_parse_tuning(const char *text, kry_tuning *tuning, krylith_er
     while (text && *text) {
         const size_t length = strcspn(text, ",");
         if (length > 0 && !read_setting(text, length, tuning)) {
-            kry_explain(error,
-                        "tuning: \"%.*s\" is not path=resident, path=stepwise, or team, depth, "
-                        "panels, slices, wide or pool with a number up to 255",
-                        (int)length, text);
+            kry_explain(
+                error,
+                "tuning: \"%.*s\" is not path=resident, path=stepwise, or team, depth, "
+                "panels, slices, wide, table, runs, renumber or pool with a number up to 255",
+                (int)length, text);
             return KRYLITH_ERROR_ARGUMENT;
         }
         text += length + (text[length] == ',');

@@ -12,7 +12,10 @@ typedef struct kry_tuning {
     int depth;      /* entries a lane in the sliced layout */
     int panels;     /* blocks of columns in the sliced layout */
     int slices;     /* slices a warp in the stepwise kernel */
-    int interleave; /* key "wide": 1 interleaves right-hand sides, and 2 takes them in turn */
+    int interleave; /* key "wide": how right-hand sides share a sparse product (launch/shapes.h) */
+    int table;      /* 1 makes a table of few distinct values at any size, and 2 at none */
+    int runs;       /* 1 looks for runs of adjacent columns at any size, and 2 at none */
+    int renumber;   /* 1 renumbers any sparse matrix for MINRES, and 2 none */
     int pool;       /* 1 makes each array an allocation, whose bounds compute-sanitizer can see */
 } kry_tuning;
 

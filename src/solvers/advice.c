@@ -61,7 +61,7 @@ const char *kry_advice(const kry_solve *solve, int64_t c)
     if (kry_is_composed_of_stored(solve->a))
         return "The small rows or columns of A are not solved, as their units differ widely or its "
                "parts cancel there: rescale them, or form A itself.";
-    return solve->accepts_minimiser
+    return solve->goal.accepts_minimiser
                ? "The small rows or columns of A are not solved, as their units differ too widely: "
                  "rescale them to like sizes."
                : "The small rows or columns of A are not solved, as their units differ widely: use "

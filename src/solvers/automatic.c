@@ -218,8 +218,9 @@ static krylith_status run_stages(kry_solve *solve)
 /* Unlike MINRES by itself, it counts the minimiser of a singular system as a success. */
 static krylith_status run(kry_solve *solve)
 {
-    solve->accepts_minimiser = true;
-    solve->scale_free_aim = KRY_SCALE_FREE_ALLOWANCE * fmax(solve->goal.rtol, solve->goal.btol);
+    solve->goal.accepts_minimiser = true;
+    solve->goal.scale_free_aim =
+        KRY_SCALE_FREE_ALLOWANCE * fmax(solve->goal.rtol, solve->goal.btol);
     return kry_has_entries(solve->a) ? run_stages(solve)
                                      : kry_run_stage(solve, solve->preconditioner);
 }

@@ -125,21 +125,18 @@ static krylith_status drive(kry_solve *solve, kry_pace pace, int64_t done)
         KRY_TRY(kry_agree(work, &most));
         running = (int32_t)most;
     }
+    if (context->stepper->rest)
+        KRY_TRY(context->stepper->rest(work));
     return kry_fetch_states(work);
 }
 
-/* Lets the paused right-hand sides go on to their next pause, or ends them if the solve is
- * interrupted. */
 static void resume(kry_solve *solve)
 {
-    const int64_t interval = solve->options.progress ? solve->options.progress_interval : 0;
     for (int64_t c = 0; c < solve->count; c++) {
         kry_state *state = &solve->work->states[c];
-        state->tests.pause_at = interval ? (state->iteration / interval + 1) * interval : INT64_MAX;
+        kry_resume(&solve->goal, state);
         if (solve->look)
             state->tests.pause_at = KRY_MIN(state->tests.pause_at, solve->rhs[c].look_at);
-        if (state->halt == KRY_RUNNING || state->halt == KRY_HALT_PAUSED)
-            state->halt = solve->goal.interrupted ? KRY_HALT_INTERRUPTED : KRY_RUNNING;
     }
 }
 
@@ -147,7 +144,7 @@ static void resume(kry_solve *solve)
  * a progress call. */
 static bool take_looks(kry_solve *solve)
 {
-    const int64_t interval = solve->options.progress ? solve->options.progress_interval : 0;
+    const int64_t interval = solve->goal.progress_interval;
     bool progress_due = false;
     for (int64_t c = 0; c < solve->count; c++) {
         kry_state *state = &solve->work->states[c];
@@ -168,6 +165,22 @@ int64_t kry_most_iterations(const kry_solve *solve)
     return most;
 }
 
+krylith_status kry_attend(kry_solve *solve)
+{
+    kry_work *work = solve->work;
+    const bool running = kry_count_halted(work, KRY_RUNNING) > 0;
+    int64_t progress_due = !running && take_looks(solve);
+    if (running)
+        KRY_TRY(ask_clock(solve, &progress_due));
+    if (!progress_due && (running || kry_count_halted(work, KRY_HALT_PAUSED) == 0))
+        return KRYLITH_OK;
+    if (progress_due)
+        KRY_TRY(kry_report_progress(solve));
+    KRY_TRY(kry_start(solve));
+    return progress_due && solve->method->mend_stage ? solve->method->mend_stage(solve)
+                                                     : KRYLITH_OK;
+}
+
 static krylith_status run_to_halt(kry_solve *solve)
 {
     kry_work *work = solve->work;
@@ -177,20 +190,7 @@ static krylith_status run_to_halt(kry_solve *solve)
     while (kry_count_halted(work, KRY_RUNNING) > 0) {
         KRY_TRY(drive(solve, pace,
                       pace.ahead ? work->states[0].iteration : kry_most_iterations(solve) - start));
-        const bool running = kry_count_halted(work, KRY_RUNNING) > 0;
-        int64_t progress_due = !running && take_looks(solve);
-        if (running)
-            KRY_TRY(ask_clock(solve, &progress_due));
-        if (running && !progress_due)
-            continue;
-        if (!progress_due && kry_count_halted(work, KRY_HALT_PAUSED) == 0)
-            break;
-        if (progress_due)
-            KRY_TRY(kry_report_progress(solve));
-        resume(solve);
-        KRY_TRY(kry_send_states(work));
-        if (progress_due && solve->method->mend_stage)
-            KRY_TRY(solve->method->mend_stage(solve));
+        KRY_TRY(kry_attend(solve));
     }
     return KRYLITH_OK;
 }
@@ -211,28 +211,17 @@ krylith_status kry_iterate(kry_solve *solve)
     solve->context->backend->mark(NULL);
     work->shared = NULL; /* each goes on from its own residual */
 
-    for (int64_t c = 0; c < solve->count; c++) {
-        const kry_state *state = &work->states[c];
-        kry_rhs *rhs = &solve->rhs[c];
-        if (rhs->task != KRY_TASK_CYCLE)
-            continue;
-        rhs->halt = (kry_halt)state->halt;
-        rhs->cycles++;
-        if (state->condition_low > 0)
-            rhs->condition = fmax(rhs->condition, state->condition_high / state->condition_low);
-    }
+    for (int64_t c = 0; c < solve->count; c++)
+        if (solve->rhs[c].task == KRY_TASK_CYCLE)
+            kry_end_cycle(&solve->rhs[c], &work->states[c]);
     return status;
 }
 
 void kry_read_norms(kry_solve *solve, kry_task task)
 {
-    for (int64_t c = 0; c < solve->count; c++) {
-        const kry_squares *squares = &solve->work->states[c].squares;
+    for (int64_t c = 0; c < solve->count; c++)
         if (solve->rhs[c].task == task)
-            solve->rhs[c].norms =
-                (kry_norms){sqrt(squares->r), sqrt(squares->r + squares->tail),
-                            sqrt(squares->normal), sqrt(squares->x), sqrt(squares->b)};
-    }
+            solve->rhs[c].norms = kry_norms_of(&solve->work->states[c].squares);
 }
 
 krylith_status kry_do_keeping_normal(kry_solve *solve, kry_step normal)

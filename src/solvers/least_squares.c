@@ -121,17 +121,9 @@ static krylith_status prepare(kry_solve *solve)
     KRY_TRY(kry_fetch_states(work));
     kry_read_norms(solve, KRY_TASK_CYCLE);
 
-    for (int64_t c = 0; c < solve->count; c++) {
-        kry_state *state = &work->states[c];
-        kry_tests *tests = &state->tests;
-        if (solve->rhs[c].task != KRY_TASK_CYCLE)
-            continue;
-        if (first)
-            tests->plain_norm =
-                preconditioned ? hypot(tests->plain_norm, sqrt(state->squares.matrix)) : 0;
-        solve->rhs[c].matrix_norm =
-            fmax(solve->rhs[c].matrix_norm, fmax(tests->plain_norm, tests->norm_floor));
-    }
+    for (int64_t c = 0; c < solve->count; c++)
+        if (solve->rhs[c].task == KRY_TASK_CYCLE)
+            kry_bidiagonal_begin_stage(&solve->goal, &solve->rhs[c], &work->states[c], first);
     return KRYLITH_OK;
 }
 

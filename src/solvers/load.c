@@ -1,5 +1,4 @@
 /* Brings a problem into the workspace, in the units that methods/units.h chooses. */
-#include "methods/units.h"
 #include "runtime/ranks.h"
 #include "solvers/solve.h"
 #include "workspace/reduction.h"
@@ -46,8 +45,7 @@ krylith_status kry_check_damp_or_shift(kry_solve *solve)
     return given->diagonal.values ? kry_check_diagonal(solve->a, &given->diagonal) : KRYLITH_OK;
 }
 
-/* Gives the frame the vectors that this solve uses, and no others. */
-static krylith_status arrange(kry_solve *solve)
+krylith_status kry_arrange(kry_solve *solve)
 {
     kry_work *work = solve->work;
     kry_frame *frame = &work->frame;
@@ -109,31 +107,42 @@ static krylith_status import_problem(kry_solve *solve)
     return kry_fetch_states(work);
 }
 
+kry_scales kry_scales_of(const kry_solve *solve)
+{
+    return (kry_scales){.type = solve->a->type,
+                        .damp_or_shift = solve->damp_or_shift.one,
+                        .sizing = solve->damp_or_shift.one,
+                        .damp_toward_x0 = solve->options.damp_toward_x0,
+                        .a_is_stored = kry_measured(solve->a),
+                        .m_follows_a =
+                            solve->preconditioner_kind && solve->preconditioner_kind->follows_a,
+                        .applies_m = solve->work->frame.applies_m};
+}
+
+kry_tests kry_tests_of(const kry_solve *solve)
+{
+    return (kry_tests){.conlim = solve->options.conlim,
+                       .epsilon = solve->goal.epsilon,
+                       .tiny = KRY_TINY_SQUARED(KRY_IS_SINGLE(solve->a->type)),
+                       .limit = solve->options.max_iterations,
+                       .preconditioned = solve->preconditioner_kind != NULL,
+                       .obey = solve->options.fixed_iterations == KRYLITH_UNSET,
+                       .seeks_curvature = solve->options.stop_at_negative_curvature != 0};
+}
+
 static void begin_rhs(kry_solve *solve, int64_t c, double least_of_path)
 {
-    const kry_work *work = solve->work;
     const kry_damp_or_shift *given = &solve->damp_or_shift;
-    const double own = given->each ? given->each[c] : given->one;
-    const kry_scales scales = {.type = work->type,
-                               .damp_or_shift = own,
-                               .sizing = given->path ? least_of_path : own,
-                               .damp_toward_x0 = solve->options.damp_toward_x0,
-                               .a_is_stored = kry_measured(work->a),
-                               .m_follows_a = solve->preconditioner_kind &&
-                                              solve->preconditioner_kind->follows_a,
-                               .applies_m = work->frame.applies_m};
-    kry_state *state = &work->states[c];
-    solve->rhs[c] = (kry_rhs){.best_excess = INFINITY, .scale_free_miss = NAN, .condition = 1};
-    solve->extreme |= kry_choose_units(&scales, &solve->rhs[c], state);
-
-    state->method = work->scheme->method;
-    state->tests.conlim = solve->options.conlim;
-    state->tests.epsilon = solve->goal.epsilon;
-    state->tests.tiny = KRY_TINY_SQUARED(KRY_IS_SINGLE(work->type));
-    state->tests.limit = solve->options.max_iterations;
-    state->tests.preconditioned = solve->preconditioner_kind != NULL;
-    state->tests.obey = solve->options.fixed_iterations == KRYLITH_UNSET;
-    state->tests.seeks_curvature = solve->options.stop_at_negative_curvature != 0;
+    kry_state *state = &solve->work->states[c];
+    kry_scales scales = kry_scales_of(solve);
+    if (given->each) {
+        scales.damp_or_shift = given->each[c];
+        scales.sizing = given->path ? least_of_path : given->each[c];
+    }
+    state->method = solve->work->scheme->method;
+    state->tests = kry_tests_of(solve);
+    kry_choose_units(&scales, &solve->rhs[c], state);
+    solve->extreme |= solve->rhs[c].extreme;
     if (solve->options.radius > 0)
         state->tests.inverse_radius_squared = fmin(
             DBL_MAX,
@@ -165,7 +174,7 @@ static krylith_status size_operator(kry_solve *solve)
 krylith_status kry_load(kry_solve *solve)
 {
     kry_work *work = solve->work;
-    KRY_TRY(arrange(solve));
+    KRY_TRY(kry_arrange(solve));
     KRY_TRY(import_problem(solve));
     KRY_TRY(kry_check_size(work->a, kry_magnitude(work->states[0].largest[KRY_IO_OPERATOR])));
     int64_t indefinite = solve->preconditioner->indefinite;

@@ -1,12 +1,15 @@
 /* MINRES's cycles, each of which solves for a correction and is checked on the true residual. */
 #include "methods/lanczos/verdicts.h"
 #include "solvers/minres_driver.h"
+#include "workspace/product.h"
 
 /* After a step that left q as the input of an M that is not a diagonal: z = M q, and q^H z. */
 static krylith_status weigh(kry_solve *solve)
 {
     if (!solve->work->frame.applies_m)
         return KRYLITH_OK;
+    if (kry_can_fuse(&solve->preconditioner->m))
+        return kry_do_by(solve->work, KRY_STEP_lanczos_apply_m, &solve->preconditioner->m);
     KRY_TRY(
         kry_precondition(solve->preconditioner, solve->work, KRYLITH_FORWARD, KRY_SCALING, KRY_Z));
     return kry_do(solve->work, KRY_STEP_lanczos_weigh);
@@ -40,12 +43,7 @@ krylith_status kry_minres_prepare(kry_solve *solve, kry_task task, bool from_zer
             continue;
         if (task != KRY_TASK_CYCLE)
             KRY_TRY(kry_copy_rhs(work, KRY_BEST, KRY_X, c, 1));
-        rhs->task = KRY_TASK_CYCLE;
-        rhs->first_cycle = rhs->cycles;
-        rhs->best_excess = rhs->norms.r;
-        rhs->has_fallback = false;
-        rhs->two_norm = fmax(rhs->two_norm, work->states[c].tests.norm_floor);
-        rhs->matrix_norm = fmax(rhs->matrix_norm, rhs->two_norm);
+        kry_minres_begin_problem(rhs, &work->states[c]);
     }
     return KRYLITH_OK;
 }

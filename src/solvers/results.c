@@ -51,11 +51,7 @@ krylith_status kry_deliver(kry_solve *solve)
     krylith_record *history = solve->options.history;
     bool lost = false;
     for (int64_t c = 0; c < solve->count; c++) {
-        if (!isfinite(solve->rhs[c].norms.x)) {
-            kry_lose_norms(&solve->rhs[c]);
-            work->states[c].factor[KRY_IO_X].first = 0;
-            lost = true;
-        }
+        lost |= kry_loses_x(&solve->rhs[c], &work->states[c]);
         if (capacity > 0 && work->states[c].iteration > 0)
             KRY_TRY(kry_copy_bytes(solve->context, history + c * capacity,
                                    work->frame.history + c * capacity,
@@ -89,7 +85,7 @@ krylith_result kry_result_of(const kry_solve *solve, int64_t c)
     const int eb = rhs->b_exponent;
     return (krylith_result){.stop = rhs->stop,
                             .solved = rhs->solved,
-                            .iterations = solve->work->states[c].iteration,
+                            .iterations = rhs->iterations,
                             .restarts = rhs->earlier_restarts + rhs->restarts,
                             .residual_norm = ldexp(rhs->norms.r, eb),
                             .damped_residual_norm = ldexp(rhs->norms.damped_r, eb),

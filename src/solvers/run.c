@@ -1,6 +1,7 @@
 #include "runtime/ranks.h"
 #include "solvers/solver.h"
 #include "workspace/product.h"
+#include "workspace/stepper.h"
 
 krylith_status kry_solver_choose(kry_solver *solver, krylith_options *options,
                                  const kry_method **method)
@@ -33,19 +34,27 @@ static krylith_status reopen(kry_solver *solver, const kry_scheme *scheme, int64
     const unsigned trusted = solver->trusts_symmetry ? KRY_NEED_SYMMETRY : 0;
     const kry_request request = {.needs = scheme->needs & ~trusted, .capacity = count};
     kry_work larger;
-    kry_buffer rhs = {NULL, 0};
+    kry_buffer rhs = {NULL, 0}, device_rhs = {NULL, 0};
     krylith_status status = kry_work_open(&larger, &solver->a, scheme, solver->reduction, request);
     if (status == KRYLITH_OK && !solver->lean)
         status = kry_require_vectors(&larger, kry_places_with(scheme, KRY_OPTIONAL));
     if (status == KRYLITH_OK)
-        status = kry_allocate_host(context, &rhs, count, sizeof(kry_rhs) + sizeof(krylith_record));
+        status =
+            kry_allocate_host(context, &rhs, count, 2 * sizeof(kry_rhs) + sizeof(krylith_record));
+    if (status == KRYLITH_OK && context->stepper->fly)
+        status = kry_allocate(context, &device_rhs, count, 2 * sizeof(kry_rhs));
+    if (status == KRYLITH_OK && device_rhs.data)
+        status = context->backend->fill(context, device_rhs.data, 0, device_rhs.bytes);
     if (status == KRYLITH_OK &&
         scheme != solver->work.scheme) /* it was built for another problem */
         kry_choose_preconditioner(&solver->preconditioner, NULL, KRY_FACTOR);
     kry_work_close(status == KRYLITH_OK ? &solver->work : &larger);
+    kry_release_host(context, status == KRYLITH_OK ? &solver->rhs : &rhs);
+    kry_release(context, status == KRYLITH_OK ? &solver->device_rhs : &device_rhs);
     KRY_TRY(status);
-    kry_release_host(context, &solver->rhs);
     solver->rhs = rhs;
+    solver->device_rhs = device_rhs;
+    solver->queued.solve.method = NULL;
     solver->work = larger;
     return KRYLITH_OK;
 }
@@ -54,6 +63,14 @@ krylith_status kry_solver_reserve(kry_solver *solver, const kry_method *method, 
                                   int64_t history_capacity)
 {
     krylith_context *context = solver->a.context;
+    const kry_work *work = &solver->work;
+    const bool fits = count <= work->capacity && method->scheme == work->scheme;
+    KRY_REQUIRE(context,
+                (fits && solver->epoch == context->epoch) ||
+                    !(solver->queued.captured || context->capturing),
+                "a CUDA graph needs the solver's memory to stay as it is, and this solve needs "
+                "other: create a solver for it, with room for its %lld columns",
+                (long long)count);
     if (solver->epoch != context->epoch) {
         kry_choose_preconditioner(&solver->preconditioner, NULL, KRY_FACTOR);
         kry_work_close(&solver->work);
@@ -61,8 +78,7 @@ krylith_status kry_solver_reserve(kry_solver *solver, const kry_method *method, 
         solver->epoch = context->epoch;
     }
     /* Either way A is prepared, since an update may have broken its symmetry. */
-    const kry_work *work = &solver->work;
-    if (count <= work->capacity && method->scheme == work->scheme)
+    if (fits && work->capacity > 0)
         KRY_TRY(kry_prepare_a(&solver->work));
     else
         KRY_TRY(reopen(solver, method->scheme, KRY_MAX(count, work->capacity)));
@@ -92,18 +108,28 @@ static krylith_status share_products(kry_solver *solver)
     return KRYLITH_OK;
 }
 
+void kry_solver_lend(kry_solver *solver, kry_solve *solve)
+{
+    solve->work = &solver->work;
+    solve->preconditioner = &solver->preconditioner;
+    solve->rhs = solver->rhs.data;
+    solve->device_rhs = solver->device_rhs.data;
+    solve->bounds = &solver->bounds;
+    solve->records = (krylith_record *)(solve->rhs + 2 * solver->work.capacity);
+    kry_begin_checks(solve);
+}
+
 krylith_status kry_solver_run(kry_solver *solver, kry_solve *solve)
 {
     KRY_TRY(
         kry_solver_reserve(solver, solve->method, solve->count, solve->options.history_capacity));
     kry_choose_preconditioner(&solver->preconditioner, solve->preconditioner_kind, solve->form);
-    solve->work = &solver->work;
-    solve->preconditioner = &solver->preconditioner;
-    solve->rhs = solver->rhs.data;
-    solve->bounds = &solver->bounds;
-    solve->records = (krylith_record *)(solve->rhs + solver->work.capacity);
-
-    kry_begin_checks(solve);
+    kry_solver_lend(solver, solve);
+    if (!solver->method->choose && !kry_needs_the_host(solve)) {
+        KRY_TRY(kry_arrange(solve));
+        if (solve->context->stepper->is_resident(solve->work))
+            return kry_run_piloted(solve);
+    }
     KRY_TRY(kry_load(solve));
     if (solve->damp_or_shift.path && solve->count > 1)
         KRY_TRY(kry_meet(solve->context, share_products(solver)));
@@ -121,5 +147,6 @@ void kry_solver_close(kry_solver *solver)
     kry_operator_close(&solver->a);
     kry_release(context, &solver->bounds);
     kry_release_host(context, &solver->rhs);
+    kry_release(context, &solver->device_rhs);
     kry_release(context, &solver->history);
 }

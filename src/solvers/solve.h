@@ -3,7 +3,8 @@
 #ifndef KRY_SOLVERS_SOLVE_H
 #define KRY_SOLVERS_SOLVE_H
 
-#include "methods/verdict.h"
+#include "methods/confirm.h"
+#include "methods/units.h"
 #include "preconditioners/preconditioner.h"
 #include "workspace/transfer.h"
 
@@ -73,6 +74,7 @@ struct kry_solve {
     kry_work *work;
     kry_preconditioner *preconditioner;
     kry_rhs *rhs;
+    kry_rhs *device_rhs;     /* for a pilot */
     krylith_record *records; /* for progress calls */
     kry_buffer *bounds;      /* see bounds.c */
 
@@ -83,15 +85,13 @@ struct kry_solve {
     int stages;             /* that have begun */
     bool from_zero;         /* the x in memory is zero */
     bool may_step_directly; /* where M is exact, in place of the first iteration; needs the next */
-    bool accepts_minimiser; /* MINRES's, as a success */
-    double scale_free_aim;  /* a measure to refine towards, if that is less than the check allows */
     bool keeps_normal;      /* for the scale-free check */
     bool extreme;           /* some x may overflow or underflow in the caller's units */
     double last_progress;
     int progress_stage; /* the vector through which a progress call's x goes to the host */
 };
 
-enum { KRY_NO_STAGE = -1, KRY_FEWEST_ITERATIONS = 4 /* that are worth a stage */ };
+enum { KRY_NO_STAGE = -1 };
 
 static inline bool kry_is_minres(const kry_solve *solve)
 {
@@ -107,6 +107,11 @@ static inline bool kry_is_bounded(const krylith_options *options)
 krylith_status kry_check_damp_or_shift(kry_solve *solve);
 /* Refuses a preconditioner or an x0, with which the option of this name cannot go. */
 krylith_status kry_check_plain(const kry_solve *solve, const char *name);
+/* Gives the frame the vectors that this solve uses, and no others. */
+krylith_status kry_arrange(kry_solve *solve);
+/* What all the right-hand sides begin with. */
+kry_scales kry_scales_of(const kry_solve *solve);
+kry_tests kry_tests_of(const kry_solve *solve);
 /* Brings the problem into the workspace in scaled units, and stops the right-hand sides that cannot
  * be solved. */
 krylith_status kry_load(kry_solve *solve);
@@ -129,6 +134,9 @@ int64_t kry_most_iterations(const kry_solve *solve);
 double kry_digits_to_go(const kry_state *state);
 /* Sends the states of a new cycle. */
 krylith_status kry_start(kry_solve *solve);
+/* Between batches, with the states at hand: calls the progress callback if that is due, and lets
+ * the paused right-hand sides go on. */
+krylith_status kry_attend(kry_solve *solve);
 /* Iterates until each selected right-hand side halts. */
 krylith_status kry_iterate(kry_solve *solve);
 /* A check must see x as the caller will, overflow and underflow included. */
@@ -156,12 +164,19 @@ krylith_status kry_run_named(kry_solve *solve);
 void kry_begin_checks(kry_solve *solve);
 /* Checks the right-hand sides that the latest stage has solved. */
 krylith_status kry_confirm(kry_solve *solve);
-/* Whether nothing but the caller's limit keeps a right-hand side from going on. */
 bool kry_is_open(const kry_solve *solve, int64_t c);
 /* Goes on from each x that missed, in stages of which the first has so many iterations. */
 krylith_status kry_refine(kry_solve *solve, kry_preconditioner *preconditioner, int64_t iterations);
 /* Takes back the successes that the check does not allow. */
 void kry_settle_claims(kry_solve *solve);
+
+/* piloted.c: solves that the device steers by itself. */
+/* NULL, or the name of what a pilot cannot do. */
+const char *kry_needs_the_host(const kry_solve *solve);
+/* In place of loading, running and delivering. */
+krylith_status kry_run_piloted(kry_solve *solve);
+/* The same without waiting. Each right-hand side's outcome is left on the device. */
+krylith_status kry_queue_piloted(kry_solve *solve, kry_rhs *outcomes);
 
 /* advice.c */
 const char *kry_advice(const kry_solve *solve, int64_t c);

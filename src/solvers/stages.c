@@ -21,23 +21,8 @@ static krylith_status rewind_x(kry_solve *solve, int64_t c)
 
 krylith_status kry_reopen(kry_solve *solve, int64_t c, bool from_start, int64_t limit)
 {
-    kry_rhs *rhs = &solve->rhs[c];
-    kry_state *state = &solve->work->states[c];
-    *rhs = (kry_rhs){.earlier_restarts = rhs->earlier_restarts + rhs->restarts + 1,
-                     .a_exponent = rhs->a_exponent,
-                     .b_exponent = rhs->b_exponent,
-                     .m_exponent = rhs->m_exponent,
-                     .doubted = rhs->doubted,
-                     .doubted_x = rhs->doubted_x,
-                     .doubted_at = rhs->doubted_at,
-                     .scale_free_miss = rhs->scale_free_miss,
-                     .matrix_norm = rhs->matrix_norm,
-                     .two_norm = rhs->two_norm,
-                     .condition = rhs->doubted ? rhs->condition : 1,
-                     .best_excess = INFINITY};
-    state->tests.limit = KRY_MIN(limit, solve->options.max_iterations);
-    state->tests.normal_drop = state->squares.qz = 0;
-    state->settled = false;
+    kry_reopen_rhs(&solve->rhs[c], &solve->work->states[c],
+                   KRY_MIN(limit, solve->options.max_iterations));
     return from_start ? rewind_x(solve, c) : KRYLITH_OK;
 }
 
@@ -85,10 +70,13 @@ static krylith_status try_jacobi(kry_solve *solve, bool *easy)
 {
     const krylith_options options = solve->options;
     kry_preconditioner *own = solve->preconditioner;
+    const int64_t interval = solve->goal.progress_interval;
     solve->options.progress = NULL;
+    solve->goal.progress_interval = 0;
     solve->options.max_iterations = TRIAL_ITERATIONS;
     const krylith_status status = kry_run_jacobi_stage(solve, TRIAL_ITERATIONS);
     solve->options = options;
+    solve->goal.progress_interval = interval;
     solve->preconditioner = own;
     KRY_TRY(status);
     *easy = true;

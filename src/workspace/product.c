@@ -63,6 +63,12 @@ const kry_work *kry_work_of_product(const kry_operator *a)
     return &((const product *)a->own.data)->work;
 }
 
+bool kry_can_fuse(const kry_operator *a)
+{
+    return a->prepare == prepare && kry_reads_sparse(kry_work_of_product(a)) &&
+           !kry_work_of_product(a)->product_elsewhere;
+}
+
 static kry_work *lend(const kry_operator *a, krylith_operation operation, int64_t count,
                       kry_block x, kry_block y)
 {

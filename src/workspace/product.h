@@ -26,4 +26,7 @@ typedef struct kry_blend {
 krylith_status kry_apply_blend(const kry_operator *a, int64_t count, kry_block x, kry_block y,
                                kry_blend blend);
 
+/* Whether this is the prepared product of a sparse matrix, which kry_do_by can fuse into a step. */
+bool kry_can_fuse(const kry_operator *a);
+
 #endif

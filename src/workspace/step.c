@@ -67,8 +67,15 @@ static krylith_status do_remainder(kry_work *work, kry_step step, const kry_rema
     KRY_TRY(kry_begin_sums(work));
     on_part.scheme = work->scheme;
     on_part.frame = work->frame;
+    on_part.frame.batch_stride = 0;
+    memcpy(on_part.place, work->place, sizeof work->place);
     KRY_TRY(work->context->stepper->step(&on_part, step, added.data ? &added : NULL));
     return kry_reduce_sums(work, step);
+}
+
+krylith_status kry_do_by(kry_work *work, kry_step step, const kry_operator *matrix)
+{
+    return do_remainder(work, step, &(kry_remainder){.part = matrix});
 }
 
 krylith_status kry_do(kry_work *work, kry_step step)

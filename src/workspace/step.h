@@ -6,6 +6,8 @@
 
 /* One step, with its product by A. */
 krylith_status kry_do(kry_work *work, kry_step step);
+/* One step, with its product by another matrix. */
+krylith_status kry_do_by(kry_work *work, kry_step step, const kry_operator *matrix);
 /* The two steps of the scheme's pass. A back end may read A once for both. */
 krylith_status kry_do_both(kry_work *work);
 /* One step whose product is in a block, of the work's type or the wide one; NULL means that it is

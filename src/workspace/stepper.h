@@ -2,6 +2,7 @@
 #ifndef KRY_WORKSPACE_STEPPER_H
 #define KRY_WORKSPACE_STEPPER_H
 
+#include "workspace/flight.h"
 #include "workspace/work.h"
 
 /* How the loop should be driven. */
@@ -21,7 +22,14 @@ typedef struct kry_stepper {
     krylith_status (*advance)(kry_work *work, kry_step step);
     /* Whole passes with a stored A and no reduction; only one at a time unless kry_is_fused. */
     krylith_status (*iterate)(kry_work *work, int64_t passes);
+    /* If not NULL, `iterate` may leave the vectors in an order of its own, until this is called. */
+    krylith_status (*rest)(kry_work *work);
     kry_pace (*pace)(const kry_work *work);
+    /* Runs a pilot on each right-hand side. Where the workspace is resident, the same kernel does a
+     * batch of passes in each cycle. Otherwise the pilot stops at the first. NULL without pilots.
+     */
+    krylith_status (*fly)(kry_work *work, const kry_flight *flight);
+    bool (*is_resident)(const kry_work *work);
     /* Notes the count of running right-hand sides at this point of the queue, and later waits for
      * that note. There are two slots. NULL where work is complete once queued. */
     krylith_status (*post)(krylith_context *context, int slot, const int32_t *running);

@@ -66,6 +66,11 @@ static kry_block block_at(const krylith_vectors *vectors, void *data, int64_t ld
     return (kry_block){data, by_rows ? ld : 1, by_rows ? 1 : ld, type};
 }
 
+kry_block kry_block_in(const krylith_vectors *vectors, krylith_type type)
+{
+    return block_at(vectors, vectors->data, vectors->ld, type);
+}
+
 /* Copies between a caller's vectors and a packed block in the back end's memory. */
 static krylith_status carry(kry_work *work, const krylith_vectors *vectors, const kry_block *packed,
                             bool inward)

@@ -39,4 +39,7 @@ krylith_status kry_import_diagonal(kry_work *work, const kry_diagonal *diagonal,
 /* Finds the first value of an imported diagonal that is below `least` or not finite, or -1. */
 krylith_status kry_find_below(kry_work *work, int place, double least, long long *at);
 
+/* The caller's own array. */
+kry_block kry_block_in(const krylith_vectors *vectors, krylith_type type);
+
 #endif

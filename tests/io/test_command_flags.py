@@ -150,6 +150,11 @@ def test_threads_change_no_bit():
     assert len(solutions) == 1
 
 
+def test_the_numbering_can_be_kept(symmetric):
+    solve("minres", *FILES, "--keep-numbering")
+    assert_x(np.linalg.solve(*symmetric))
+
+
 def test_the_symmetry_check_can_be_skipped(symmetric):
     a, b = symmetric
     save("A.mtx", np.tril(a))

@@ -154,6 +154,10 @@ static void minres_row(plain_column *c, kry_step step, int i, number t, long dou
     case KRY_STEP_lanczos_weigh:
         sums[0] += creal(conj(v[KRY_SCALING][i]) * v[KRY_Z][i]);
         break;
+    case KRY_STEP_lanczos_apply_m:
+        v[KRY_Z][i] = t / w->a_scale; /* which is not M's */
+        sums[0] += creal(conj(v[KRY_SCALING][i]) * v[KRY_Z][i]);
+        break;
     case KRY_STEP_lanczos_rescale:
         v[KRY_Z][i] = d * q;
         break;

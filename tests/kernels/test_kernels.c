@@ -25,6 +25,7 @@ typedef struct family {
     int size;
     int stride; /* between the columns of a row */
     bool hermitian;
+    int block; /* if not 0, each entry stands for a dense block of this order */
 } family;
 
 static void add_entry(plain_matrix *a, int row, int column, number value)
@@ -39,13 +40,29 @@ static int length_of(const family *f, int row)
     return f->length ? KRY_MIN(f->length(row, f->size), f->columns / f->stride) : f->columns;
 }
 
+static void add_block(plain_matrix *a, const family *f, krylith_type type, int row, int column)
+{
+    const int order = KRY_MAX(f->block, 1);
+    for (int k = 0; k < order * order; k++) {
+        const int i = order * row + k / order, j = order * column + k % order;
+        /* Every other sparse matrix has few enough values for a table. */
+        const bool few = f->length && f->rows % 2 && !KRY_IS_COMPLEX(type);
+        const number value = few ? round(8 * draw()) / 8 : draw_number(type);
+        if (!f->hermitian || j < i)
+            add_entry(a, i, j, value);
+        if (f->hermitian && j <= i)
+            add_entry(a, j, i, j == i ? creal(value) : conj(value));
+    }
+}
+
 static plain_matrix generate(const family *f, krylith_type type)
 {
+    const int order = KRY_MAX(f->block, 1);
     size_t room = 1;
     for (int i = 0; i < f->rows; i++)
-        room += 2 * (size_t)length_of(f, i);
-    plain_matrix a = {f->rows,
-                      f->columns,
+        room += 2 * (size_t)length_of(f, i) * order * order;
+    plain_matrix a = {order * f->rows,
+                      order * f->columns,
                       0,
                       malloc(room * sizeof *a.row),
                       malloc(room * sizeof *a.column),
@@ -56,12 +73,7 @@ static plain_matrix generate(const family *f, krylith_type type)
         for (int k = 0; k < length_of(f, i); k++) {
             /* A stride of 1 gives bands, and a larger one columns that wander. */
             const int wander = (int)((draw() + 1) / 2 * f->stride);
-            const int j = (i + k * f->stride + wander) % f->columns;
-            const number value = draw_number(type);
-            if (!f->hermitian || j < i)
-                add_entry(&a, i, j, value);
-            if (f->hermitian && j <= i)
-                add_entry(&a, j, i, j == i ? creal(value) : conj(value));
+            add_block(&a, f, type, i, (i + k * f->stride + wander) % f->columns);
         }
     }
     return a;
@@ -87,20 +99,25 @@ static int try_family(const family *f, const char *const *tunings, krylith_order
     for (krylith_type type = KRYLITH_FLOAT; type <= KRYLITH_COMPLEX_DOUBLE; type++) {
         const int64_t entries = (a[type - KRYLITH_FLOAT] = generate(f, type)).count;
         for (const char *const *tuning = tunings; *tuning; tuning++) {
-            const int many = f->rows + f->columns > 2000 ? 5 : 2 * 128 / (int)KRY_SIZE_OF(type) - 1;
+            const int many = (f->rows + f->columns > 2000 ? 32 << trials % 2 : 32 << trials % 4) /
+                                 (int)KRY_SIZE_OF(type) -
+                             (KRY_SIZE_OF(type) < 16);
             const bool several = draw() > 0.4 && entries < 200000;
-            chosen[count] = (trial){.backend = backend,
-                                    .tuning = *tuning,
-                                    .type = type,
-                                    .method = f->hermitian ? KRYLITH_MINRES : KRYLITH_LSMR,
-                                    .columns = strstr(*tuning, "wide=1") ? many
-                                               : several                 ? 3
-                                                                         : 1,
-                                    .scaled = draw() > 0,
-                                    .dense = !f->length,
-                                    .order = order,
-                                    .triangle = triangle,
-                                    .seed = (uint64_t)++trials};
+            const int bundled = 2 + (int)(trials % 8);
+            chosen[count] = (trial){
+                .backend = backend,
+                .tuning = *tuning,
+                .type = type,
+                .method = f->hermitian ? KRYLITH_MINRES : KRYLITH_LSMR,
+                .columns = strstr(*tuning, "wide=1")                                ? many
+                           : strstr(*tuning, "wide=3") || strstr(*tuning, "wide=4") ? bundled
+                           : several                                                ? 3
+                                                                                    : 1,
+                .scaled = draw() > 0,
+                .dense = !f->length,
+                .order = order,
+                .triangle = triangle,
+                .seed = (uint64_t)++trials};
             count += trials % every == 0;
             if (backend == KRYLITH_BACKEND_CPU)
                 break;
@@ -125,6 +142,10 @@ static int try_sparse(family f)
                                           "path=stepwise,depth=64,panels=3",
                                           "path=stepwise,depth=2,wide=1",
                                           "path=stepwise,depth=5,wide=1,panels=2",
+                                          "path=stepwise,table=1,wide=2,renumber=1",
+                                          "path=stepwise,table=1,wide=2,depth=4,panels=2",
+                                          "path=stepwise,wide=3,slices=2,depth=9",
+                                          "path=stepwise,wide=4,slices=2,depth=2,panels=2",
                                           "path=resident,team=1,depth=50",
                                           "path=resident,team=3,depth=1",
                                           "path=resident,team=11,depth=3",
@@ -220,6 +241,24 @@ static void widths_of_offsets(void **state)
     assert_int_equal(try_sparse((family){64, 70000, even, 1, 70000, false}), 0);
 }
 
+static void runs_of_columns(void **state)
+{
+    static const char *const tunings[] = {
+        "path=stepwise,runs=1,wide=2",          "path=stepwise,runs=1,wide=2,depth=1,slices=3",
+        "path=stepwise,runs=1,wide=2,depth=64", "path=stepwise,runs=1,wide=1,depth=7",
+        "path=resident,runs=1,team=3",          NULL};
+    static const family families[] = {{45, 45, ragged, 9, 5, true},
+                                      {30, 70, even, 20, 1, false},
+                                      {11, 90, one_long, 45, 2, false},
+                                      {20, 40000, ragged, 3, 12000, false}};
+    (void)state;
+    for (int k = 0; k < 3 * COUNT(families); k++) {
+        family f = families[k / 3];
+        f.block = 2 + k % 3;
+        assert_int_equal(try_family(&f, tunings, KRYLITH_ROW_MAJOR, KRYLITH_FULL), 0);
+    }
+}
+
 static void dense_shapes(void **state)
 {
     const int lines[] = {1,  3,  4,  5,   8,   9,   16,  17,  31, 32,
@@ -276,6 +315,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(numbers_of_rows),
         cmocka_unit_test(lengths_of_rows),
         cmocka_unit_test(widths_of_offsets),
+        cmocka_unit_test(runs_of_columns),
         cmocka_unit_test(dense_shapes),
         cmocka_unit_test(symmetric_tiles),
         cmocka_unit_test(tall_with_many_entries),

@@ -164,7 +164,7 @@ static void deal(bench *b, int step)
     frame->vector[KRY_DIAGONAL] = NULL;
     memcpy(frame->blend, BLEND, sizeof BLEND);
     frame->applies_m =
-        step == KRY_STEP_lanczos_weigh || step == KRY_STEP_bidiagonal_weigh ? KRY_INVERSE : 0;
+        kry_minres_weighs(step) || step == KRY_STEP_bidiagonal_weigh ? KRY_INVERSE : 0;
     frame->has_scaling = frame->builds_scaling = s->scaled && !frame->applies_m;
     if (s->scaled || frame->applies_m) {
         frame->z = KRY_Z;
@@ -251,9 +251,10 @@ static int compare_states(bench *b, int step)
                                    BOTH(squares.weighed_terms),
                                    BOTH(squares.weighed_b)};
         for (int k = 0; k < (int)(sizeof pairs / sizeof *pairs); k++) {
-            /* MINRES's alpha is a sum with cancellation. */
+            /* MINRES's alpha is a sum with cancellation, as is q^H M q with A for M. */
+            const bool cancels = k == 0 || step == KRY_STEP_lanczos_apply_m;
             const double size =
-                1 + fabs(pairs[k][1]) + (k == 0 ? sqrt((double)b->matrix->count) : 0);
+                1 + fabs(pairs[k][1]) + (cancels ? sqrt((double)b->matrix->count) : 0);
             faults += differs(b, step, "scalar", k, fabs(pairs[k][0] - pairs[k][1]), size);
         }
     }
@@ -295,6 +296,8 @@ static int try_step(bench *b, int step)
         return 0;
     deal(b, step);
     must(b, step == WHOLE_PASSES ? b->context->stepper->iterate(work, PASSES) : kry_do(work, step));
+    if (b->context->stepper->rest)
+        must(b, b->context->stepper->rest(work));
     for (int c = 0; c < b->settings->columns; c++)
         for (int k = 0; k < (step == WHOLE_PASSES ? 2 * PASSES : 1); k++)
             plain_step(&b->columns[c],
@@ -327,6 +330,7 @@ static int try_steps(bench *b)
     static const int of_minres[] = {KRY_STEP_lanczos_product,
                                     KRY_STEP_lanczos_update,
                                     KRY_STEP_lanczos_weigh,
+                                    KRY_STEP_lanczos_apply_m,
                                     KRY_STEP_lanczos_start,
                                     KRY_STEP_lanczos_rescale,
                                     KRY_STEP_pick_solution,
@@ -377,6 +381,7 @@ int run_trial(const trial *settings, const plain_matrix *matrix)
 
     krylith_matrix *stored = create_matrix(&b);
     must(&b, kry_enter(context, "trial"));
+    stored->may_renumber = settings->method == KRYLITH_MINRES;
     kry_operator a = kry_operator_of(stored);
     const kry_scheme *scheme = kry_method_of(settings->method)->scheme;
     const kry_request request = {KRY_NEED_FORWARD | KRY_NEED_ADJOINT, settings->columns};

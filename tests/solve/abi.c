@@ -120,6 +120,7 @@ static const struct field {
     FIELD(krylith_solver_options, history_capacity, 16, 8),
     FIELD(krylith_solver_options, skip_symmetry_check, 24, 4),
     FIELD(krylith_solver_options, lean, 28, 4),
+    FIELD(krylith_solver_options, keep_numbering, 32, 8),
     FIELD(krylith_matrix_desc, index_base, 128, 8),
     FIELD(krylith_options, preconditioner_matrix, 208, 8),
     FIELD(krylith_options, preconditioner_is_inverse, 216, 4),

@@ -31,6 +31,7 @@
     X(bad_solves)                                                                                  \
     X(allocation)                                                                                  \
     X(streams)                                                                                     \
+    X(queued)                                                                                      \
     X(repeat)                                                                                      \
     X(load)                                                                                        \
     X(properties)                                                                                  \

@@ -11,8 +11,8 @@ solve_groups = [
   'abi', 'interface', 'compare', 'hard', 'trivial', 'stops', 'units', 'singular', 'preconditioners',
   'own_matrix', 'factor', 'multigrid', 'multigrid_saddle', 'multigrid_resources', 'automatic',
   'operators', 'columns', 'updates', 'watching', 'bad_matrices', 'bad_solves', 'allocation',
-  'scale_free', 'fitting', 'composed', 'ranks', 'ranks_failing', 'streams', 'repeat', 'load',
-  'batches', 'properties', 'huge',
+  'scale_free', 'fitting', 'composed', 'ranks', 'ranks_failing', 'streams', 'queued', 'repeat',
+  'load', 'batches', 'properties', 'huge',
 ]
 harness_deps = [reference_dep, cmocka_dep, math_dep, cudart_dep, dependency('threads')]
 test_args = cc.get_supported_arguments('-Wno-missing-field-initializers')
@@ -54,9 +54,9 @@ test('exported-symbols', python3,
 # The GPU runs the whole suite on the kernels that it would choose, and again on each forced path.
 gpu_runs = {
   'chosen': '',
-  'stepwise': 'path=stepwise',
-  'stepwise-shallow': 'path=stepwise,depth=1,wide=1,team=3',
-  'stepwise-panels': 'path=stepwise,depth=3,panels=3,slices=2,wide=2,team=12',
+  'stepwise': 'path=stepwise,table=1,runs=1',
+  'stepwise-shallow': 'path=stepwise,depth=1,wide=1,team=3,renumber=1',
+  'stepwise-panels': 'path=stepwise,depth=3,panels=3,slices=2,wide=2,team=12,table=1,renumber=1',
   'stepwise-wide-panels': 'path=stepwise,depth=8,panels=2,wide=1',
   'resident-block': 'path=resident,team=1,depth=32',
   'resident-cluster': 'path=resident,team=4,depth=2',

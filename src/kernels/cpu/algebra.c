@@ -1,7 +1,7 @@
 /* Dense algebra by BLAS and LAPACK. Our own threads share out the products, in tiles that depend on
  * the sizes alone. A factorisation runs on one thread. */
 #include "kernels/cpu/algebra_library.h"
-#include "kernels/cpu/team.h"
+#include "kernels/cpu/cpu.h"
 
 enum {
     TILE = 256,       /* long enough that packing its operands costs BLAS little */

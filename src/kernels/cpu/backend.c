@@ -2,7 +2,6 @@
 #include <unistd.h>
 
 #include "kernels/cpu/cpu.h"
-#include "kernels/cpu/team.h"
 #include "kernels/open.h"
 
 static void close_nothing(krylith_context *context)
@@ -166,18 +165,6 @@ static kry_pace pace(const kry_work *work)
     const int64_t least = plan->parts.parts > 0 && plan->lead == KRYLITH_ADJOINT ? 8 : 1;
     const int64_t entries = kry_batch_of(work->a) ? 200000000 : 4000000;
     return (kry_pace){least + entries / step_cost(work) / work->frame.rhs_count, false};
-}
-
-static pid_t loaded_by;
-
-__attribute__((constructor)) static void note_process(void)
-{
-    loaded_by = getpid();
-}
-
-bool kry_is_forked(void)
-{
-    return getpid() != loaded_by;
 }
 
 krylith_status kry_cpu_open(krylith_context *context)

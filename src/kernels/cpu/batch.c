@@ -1,6 +1,6 @@
 /* The threads share out the problems of a batch. Each runs in a workspace of one right-hand side,
  * which is a view of the whole one, so its matrix stays in the cache from pass to pass. */
-#include "kernels/cpu/team.h"
+#include "kernels/cpu/cpu.h"
 
 enum { SMALL_PROBLEMS = 8 }; /* of less than a chunk each, that are worth a thread */
 

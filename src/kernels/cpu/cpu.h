@@ -3,6 +3,7 @@
 #ifndef KRY_CPU_H
 #define KRY_CPU_H
 
+#include "kernels/team.h"
 #include "methods/advance.h"
 #include "workspace/stepper.h"
 
@@ -12,11 +13,6 @@ enum {
     KRY_MAX_PARTS = 32,    /* of a dense product that adds up parts */
     KRY_PART_ROWS = 64     /* the fewest rows that are worth a part */
 };
-
-/* How a workspace's threads have fared lately, in seconds. See team.h. */
-typedef struct kry_team {
-    double debt, rest, alone_until;
-} kry_team;
 
 /* A workspace's plan. Its scratch memory holds the chunks' sums, and then the matrix's parts.
  *
@@ -65,9 +61,6 @@ void kry_cpu_run_batch(const kry_batch_job *job);
 extern const struct kry_algebra kry_cpu_algebra;
 
 /* setup.c */
-/* Whether this process was forked from the one that loaded the library. OpenMP would then wait for
- * threads that it no longer has. */
-bool kry_is_forked(void);
 
 krylith_status kry_cpu_map(krylith_context *context, kry_map map, const void *args, int64_t count,
                            int64_t rhs_count, kry_tally tally);

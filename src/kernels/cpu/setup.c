@@ -1,6 +1,6 @@
 /* The CPU's maps, sort and scan. */
 #include "elementwise/building/maps.h"
-#include "kernels/cpu/team.h"
+#include "kernels/cpu/cpu.h"
 
 enum { DIGIT_BITS = 11, CHUNKS_A_THREAD = 4 };
 

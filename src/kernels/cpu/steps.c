@@ -1,8 +1,8 @@
 /* The CPU's steps, compiled once for each KRY_TYPE into the table named KRY_TABLE. A chunk forms a
  * run of rows of the product in a small buffer, and the step's row function then takes them. */
+#include "kernels/cpu/cpu.h"
 #include "kernels/cpu/products.h"
 #include "kernels/cpu/takers.h"
-#include "kernels/cpu/team.h"
 
 enum { CACHED_BYTES = 16384 };
 

@@ -13,23 +13,44 @@ int krylith_has_cuda(void)
     return 1;
 }
 
+/* A call's work must follow what an earlier one has left, as they share memory. */
+static krylith_status await_pending(krylith_context *context)
+{
+    kry_gpu *gpu = context->gpu;
+    if (!gpu->pending.any || (gpu->pending.stream == gpu->stream && !context->capturing))
+        return KRYLITH_OK;
+    KRY_CUDA(context, cudaEventSynchronize(gpu->pending.ended));
+    gpu->pending.any = false;
+    return KRYLITH_OK;
+}
+
 static krylith_status enter(krylith_context *context, bool destroying)
 {
     kry_gpu *gpu = context->gpu;
-    const krylith_status selected = kry_cuda_select_device(context);
+    KRY_TRY(kry_cuda_select_device(context));
     gpu->stream = gpu->own_stream;
-    if (destroying || selected != KRYLITH_OK)
-        return selected;
-    const krylith_status status = kry_cuda_use_stream(context, context->options.stream);
-    if (status != KRYLITH_OK)
-        kry_cuda_restore_device(gpu);
+    krylith_status status =
+        destroying ? KRYLITH_OK : kry_cuda_use_stream(context, context->options.stream);
+    if (status == KRYLITH_OK)
+        status = await_pending(context);
+    if (status == KRYLITH_OK || destroying)
+        return KRYLITH_OK;
+    kry_cuda_restore_device(gpu);
     return status;
 }
 
 static void leave(krylith_context *context)
 {
-    kry_cuda_trim_memory(context);
-    kry_cuda_restore_device(context->gpu);
+    kry_gpu *gpu = context->gpu;
+    if (!context->queues) {
+        kry_cuda_trim_memory(context);
+    } else if (!context->capturing) {
+        gpu->pending.any = cudaEventRecord(gpu->pending.ended, gpu->stream) == cudaSuccess;
+        gpu->pending.stream = gpu->stream;
+        if (!gpu->pending.any)
+            cudaStreamSynchronize(gpu->stream);
+    }
+    kry_cuda_restore_device(gpu);
 }
 
 static void mark(const char *range)
@@ -54,8 +75,11 @@ static void close_gpu(krylith_context *context)
     for (int slot = 0; slot < 2; slot++)
         if (gpu->noted[slot])
             cudaEventDestroy(gpu->noted[slot]);
+    if (gpu->pending.ended)
+        cudaEventDestroy(gpu->pending.ended);
     if (gpu->pinned)
         cudaFreeHost(gpu->pinned);
+    kry_cuda_close_ferry(gpu);
     kry_cuda_close_memory(context);
     if (selected)
         kry_cuda_restore_device(gpu);
@@ -89,6 +113,7 @@ static krylith_status equip(krylith_context *context)
              cudaHostAlloc((void **)&gpu->pinned, sizeof *gpu->pinned, cudaHostAllocDefault));
     for (int slot = 0; slot < 2; slot++)
         KRY_CUDA(context, cudaEventCreateWithFlags(&gpu->noted[slot], cudaEventDisableTiming));
+    KRY_CUDA(context, cudaEventCreateWithFlags(&gpu->pending.ended, cudaEventDisableTiming));
     return device.memoryPoolsSupported && !context->options.allocate ? kry_cuda_open_memory(context)
                                                                      : KRYLITH_OK;
 }
@@ -120,7 +145,10 @@ krylith_status kry_cuda_open(krylith_context *context, int device)
                                         .step = kry_cuda_step,
                                         .advance = kry_cuda_advance,
                                         .iterate = kry_cuda_iterate,
+                                        .rest = kry_cuda_rest,
                                         .pace = kry_cuda_pace,
+                                        .fly = kry_cuda_fly,
+                                        .is_resident = kry_is_resident,
                                         .post = kry_cuda_post,
                                         .collect = kry_cuda_collect};
     int count = 0;

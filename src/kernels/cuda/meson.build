@@ -41,8 +41,11 @@ library_deps += cudart_dep
 library_args += '-DKRY_CUDA_ROOT="@0@"'.format(cuda_root)
 library_sources += files(
   'backend.c', 'launch/algebra.c', 'launch/chain.c', 'launch/libraries.c', 'launch/nccl.c',
-  'launch/plan.c', 'launch/read_once.c', 'launch/resident.c', 'launch/shapes.c', 'launch/stepwise.c',
-  'launch/vendor.c', 'setup/setup.c', 'device/caller.c', 'device/memory.c', 'device/runtime.c',
+  'launch/plan.c', 'launch/read_once.c', 'launch/reorder.c',
+  'launch/resident.c', 'launch/shapes.c', 'launch/stepwise.c',
+  'launch/vendor.c', 'setup/renumber.c', 'setup/setup.c',
+  'device/caller.c', 'device/ferry.c',
+  'device/memory.c', 'device/runtime.c',
 )
 
 # Meson does not learn which headers a .cu file includes, and would leave stale kernels behind a
@@ -54,7 +57,7 @@ compile_cuda = [
   '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@',
 ]
 cuda_units = {'cub': ['setup/cub.cu', []], 'maps': ['setup/maps.cu', []], 'pack': ['setup/pack.cu', []],
-              'chain': ['products/chain.cu', []]}
+              'cells': ['setup/cells.cu', []], 'chain': ['products/chain.cu', []]}
 foreach name, number : scalar_types
   defines = ['-DKRY_TYPE=@0@'.format(number), '-DKRY_NAMESPACE=in_' + name,
              '-DKRY_TABLE=kry_kernels_' + name]

@@ -24,6 +24,17 @@ KRY_INLINE double kry_bidiagonal_excess(const kry_goal *goal, const kry_rhs *rhs
                 rhs->norms.normal / kry_normal_tolerance(goal, rhs));
 }
 
+/* With a preconditioner, the first stage has found the norm of the matrix without it. */
+KRY_INLINE void kry_bidiagonal_begin_stage(const kry_goal *goal, kry_rhs *rhs, kry_state *state,
+                                           bool first)
+{
+    kry_tests *tests = &state->tests;
+    if (first)
+        tests->plain_norm =
+            goal->preconditioned ? hypot(tests->plain_norm, sqrt(state->squares.matrix)) : 0;
+    rhs->matrix_norm = fmax(rhs->matrix_norm, fmax(tests->plain_norm, tests->norm_floor));
+}
+
 /* Sets the tests of a cycle, whose first residual is in u. `diagonal` says that damp is one. */
 KRY_INLINE void kry_bidiagonal_begin(const kry_goal *goal, const kry_rhs *rhs, kry_state *state,
                                      bool diagonal)

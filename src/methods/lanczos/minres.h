@@ -68,11 +68,16 @@ KRY_INLINE void kry_minres_after_update(kry_state *state)
     state->weights.flip ^= 1;
 }
 
+KRY_INLINE bool kry_minres_weighs(kry_step step)
+{
+    return step == KRY_STEP_lanczos_weigh || step == KRY_STEP_lanczos_apply_m;
+}
+
 KRY_INLINE bool kry_minres_ends_iteration(kry_step step, const kry_state *state)
 {
     if (step == KRY_STEP_lanczos_update)
         return !state->deferred;
-    return step == KRY_STEP_lanczos_weigh && state->phase != KRY_PHASE_START;
+    return kry_minres_weighs(step) && state->phase != KRY_PHASE_START;
 }
 
 KRY_INLINE void kry_minres_advance(kry_step step, kry_state *state, const double *sums)
@@ -80,7 +85,7 @@ KRY_INLINE void kry_minres_advance(kry_step step, kry_state *state, const double
     kry_squares *squares = &state->squares;
     if (step == KRY_STEP_lanczos_product) {
         kry_minres_after_product(state, sums[0]);
-    } else if (step == KRY_STEP_lanczos_update || step == KRY_STEP_lanczos_weigh) {
+    } else if (step == KRY_STEP_lanczos_update || kry_minres_weighs(step)) {
         squares->qz = sums[0];
         if (step == KRY_STEP_lanczos_update) {
             squares->x = sums[1];

@@ -59,6 +59,13 @@ KRY_INLINE void lanczos_weigh(AT_ROW, scalar t, const operands *in, double *sums
     sums[0] += real_dot(widen(VECTOR(KRY_SCALING)[i]), widen(VECTOR(KRY_Z)[i]));
 }
 
+/* The same for a stored M, whose product with q this step takes. */
+KRY_INLINE void lanczos_apply_m(AT_ROW, scalar t, const operands *in, double *sums)
+{
+    VECTOR(KRY_Z)[i] = t;
+    sums[0] += real_dot(widen(VECTOR(KRY_SCALING)[i]), widen(t));
+}
+
 /* Forms z from a diagonal preconditioner again, after its place has served for something else. */
 KRY_INLINE void lanczos_rescale(AT_ROW, scalar t, const operands *in, double *sums)
 {

@@ -16,6 +16,7 @@ enum {
     X(lanczos_product, FORWARD, PRODUCT, KRY_Z, 1, load_p, no_tail, NEVER)                         \
     X(lanczos_update, FORWARD, NONE, KRY_Z, 3, load_q, no_tail, NEVER)                             \
     X(lanczos_weigh, FORWARD, NONE, KRY_Z, 1, load_nothing, no_tail, NEVER)                        \
+    X(lanczos_apply_m, FORWARD, PRODUCT, KRY_SCALING, 1, load_nothing, no_tail, NEVER)             \
     X(lanczos_rescale, FORWARD, NONE, KRY_Z, 1, load_nothing, no_tail, NEVER)                      \
     X(lanczos_start, FORWARD, NONE, KRY_Z, 2, load_nothing, no_tail, NEVER)                        \
     X(pick_solution, FORWARD, NONE, KRY_Z, 1, load_nothing, no_tail, NEVER)                        \

@@ -10,6 +10,17 @@ KRY_INLINE double kry_minres_tolerance(const kry_goal *goal, const kry_rhs *rhs)
     return fmax(goal->rtol * rhs->norms.b, ldexp(goal->atol, -rhs->b_exponent));
 }
 
+/* From an x whose norms are known, and which is the best so far. */
+KRY_INLINE void kry_minres_begin_problem(kry_rhs *rhs, const kry_state *state)
+{
+    rhs->task = KRY_TASK_CYCLE;
+    rhs->first_cycle = rhs->cycles;
+    rhs->best_excess = rhs->norms.r;
+    rhs->has_fallback = false;
+    rhs->two_norm = fmax(rhs->two_norm, state->tests.norm_floor);
+    rhs->matrix_norm = fmax(rhs->matrix_norm, rhs->two_norm);
+}
+
 /* With a preconditioner the running residual is only an estimate, so aim lower at once. */
 KRY_INLINE double kry_minres_aim(const kry_goal *goal, const kry_rhs *rhs)
 {

@@ -16,6 +16,11 @@ void *device_stream_create(void);
 void device_stream_destroy(void *stream);
 /* The stream waits for function(user), which runs on another thread and may not call CUDA. */
 bool device_queue_call(void *stream, void (*function)(void *), void *user);
+/* The second returns a graph that can be launched, or NULL. */
+bool device_begin_capture(void *stream);
+void *device_end_capture(void *stream);
+bool device_replay(void *graph, void *stream);
+void device_graph_destroy(void *graph);
 size_t device_free_bytes(void);
 int device_current(void);
 

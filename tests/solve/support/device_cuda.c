@@ -47,6 +47,32 @@ bool device_queue_call(void *stream, void (*function)(void *), void *user)
     return succeeded(cudaLaunchHostFunc(stream, function, user));
 }
 
+bool device_begin_capture(void *stream)
+{
+    return succeeded(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+}
+
+void *device_end_capture(void *stream)
+{
+    cudaGraph_t graph;
+    cudaGraphExec_t ready = NULL;
+    if (succeeded(cudaStreamEndCapture(stream, &graph))) {
+        succeeded(cudaGraphInstantiate(&ready, graph, 0));
+        succeeded(cudaGraphDestroy(graph));
+    }
+    return ready;
+}
+
+bool device_replay(void *graph, void *stream)
+{
+    return succeeded(cudaGraphLaunch(graph, stream));
+}
+
+void device_graph_destroy(void *graph)
+{
+    succeeded(cudaGraphExecDestroy(graph));
+}
+
 size_t device_free_bytes(void)
 {
     size_t free_bytes = 0;

@@ -44,6 +44,29 @@ bool device_queue_call(void *stream, void (*function)(void *), void *user)
     return false;
 }
 
+bool device_begin_capture(void *stream)
+{
+    (void)stream;
+    return false;
+}
+
+void *device_end_capture(void *stream)
+{
+    (void)stream;
+    return NULL;
+}
+
+bool device_replay(void *graph, void *stream)
+{
+    (void)graph, (void)stream;
+    return false;
+}
+
+void device_graph_destroy(void *graph)
+{
+    (void)graph;
+}
+
 size_t device_free_bytes(void)
 {
     return 0;

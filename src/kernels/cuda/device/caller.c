@@ -86,8 +86,10 @@ krylith_status kry_cuda_use_stream(krylith_context *context, cudaStream_t stream
     const cudaError_t error = cudaStreamIsCapturing(stream, &capture);
     if (error == cudaErrorStreamCaptureImplicit)
         cudaGetLastError();
+    context->capturing = context->queues && capture == cudaStreamCaptureStatusActive;
     KRY_REQUIRE(context,
-                error != cudaErrorStreamCaptureImplicit && capture == cudaStreamCaptureStatusNone,
+                error != cudaErrorStreamCaptureImplicit &&
+                    (capture == cudaStreamCaptureStatusNone || context->capturing),
                 "the stream is being captured into a CUDA graph, and this call must wait for its "
                 "work: make it outside the capture");
     KRY_TRY(kry_cuda_status(context, error, "cudaStreamIsCapturing"));

@@ -32,10 +32,11 @@ struct cursor {
     int width, depth;
     int taken = 0;
 
-    KRY_MEMBER cursor(const kry_slice &slice, const int32_t *all_words)
-        : words(opaque(all_words + slice.word)),
-          length(slice.lanes[lane_number()] % KRY_LANE_BEGINS_ROW), width(slice.width),
-          depth(slice.depth)
+    // On the words of the runs, it takes each run for one entry.
+    KRY_MEMBER cursor(const kry_slice &slice, const int32_t *all_words, int run = 1)
+        : words(opaque(all_words + slice.word / run)),
+          length(slice.lanes[lane_number()] % KRY_LANE_BEGINS_ROW / run), width(slice.width),
+          depth(slice.depth / run)
     {
     }
 

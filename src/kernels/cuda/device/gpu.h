@@ -40,6 +40,15 @@ typedef struct kry_gpu {
         char fetched[1 << 16];
     } * pinned;
     cudaEvent_t noted[2];
+    struct {
+        bool any;
+        cudaStream_t stream;
+        cudaEvent_t ended;
+    } pending; /* work that a call has left on the device */
+    struct {
+        char *buffers; /* two pinned ones, from the first large copy on */
+        cudaEvent_t arrived[2];
+    } ferry;
     kry_vendor *vendor;
     kry_buffer nccl; /* on the host */
 } kry_gpu;
@@ -58,7 +67,7 @@ void kry_cuda_meet_driver(kry_gpu *gpu);
 /* Makes the GPU current, until what the caller had is restored. */
 krylith_status kry_cuda_select_device(krylith_context *context);
 void kry_cuda_restore_device(kry_gpu *gpu);
-/* Refuses a stream that is being captured. */
+/* Refuses a stream that is being captured, unless the call only queues. */
 krylith_status kry_cuda_use_stream(krylith_context *context, cudaStream_t stream);
 
 /* ---- runtime.c ---- */
@@ -92,6 +101,12 @@ krylith_status kry_cuda_wait(krylith_context *context);
 krylith_status kry_cuda_fetch(krylith_context *context, void *to, const void *from, size_t bytes);
 krylith_status kry_cuda_post(krylith_context *context, int slot, const int32_t *running);
 krylith_status kry_cuda_collect(krylith_context *context, int slot, int32_t *running);
+
+/* ---- ferry.c ---- */
+
+/* Any copy of consecutive bytes. */
+krylith_status kry_cuda_ferry(krylith_context *context, void *to, const void *from, size_t bytes);
+void kry_cuda_close_ferry(const kry_gpu *gpu);
 
 /* ---- memory.c ---- */
 

@@ -34,12 +34,14 @@ enum class from { anywhere, global, global_once };
             KRY_LOAD_IF(".global.cs", instruction, __VA_ARGS__);                                   \
         return value;                                                                              \
     }
+#define KRY_U8(space) "%1, 0; @p ld" space ".u8 %0, [%2]"
 #define KRY_U16(space) "%1, 0; @p ld" space ".u16 %0, [%2]"
 #define KRY_S32(space) "%1, 0; @p ld" space ".s32 %0, [%2]"
 #define KRY_F32(space) "%1, 0; @p ld" space ".f32 %0, [%2]"
 #define KRY_F64(space) "%1, 0; @p ld" space ".f64 %0, [%2]"
 #define KRY_C32(space) "%2, 0; @p ld" space ".v2.f32 {%0, %1}, [%3]"
 #define KRY_C64(space) "%2, 0; @p ld" space ".v2.f64 {%0, %1}, [%3]"
+KRY_DEFINE_LOAD(uint8_t, int, KRY_U8, "+r"(value))
 KRY_DEFINE_LOAD(uint16_t, int, KRY_U16, "+r"(value))
 KRY_DEFINE_LOAD(int32_t, int, KRY_S32, "+r"(value))
 KRY_DEFINE_LOAD(float, float, KRY_F32, "+f"(value))
@@ -53,6 +55,13 @@ KRY_INLINE uint64_t load_live(const double *from)
     uint64_t bits;
     asm volatile("ld.relaxed.gpu.global.u64 %0, [%1];" : "=l"(bits) : "l"(from));
     return bits;
+}
+
+KRY_INLINE uint32_t load_live(const uint32_t *from)
+{
+    uint32_t value;
+    asm volatile("ld.relaxed.gpu.global.u32 %0, [%1];" : "=r"(value) : "l"(from));
+    return value;
 }
 
 KRY_INLINE void store_live(double *to, uint64_t bits)
@@ -129,6 +138,12 @@ struct inbox {
     __device__ __forceinline__ void open()
     {
         KRY_FROM_90(asm volatile("mbarrier.init.shared.b64 [%0], 1;" ::"r"(address_of(this))
+                                 : "memory"));
+    }
+
+    __device__ __forceinline__ void close()
+    {
+        KRY_FROM_90(asm volatile("mbarrier.inval.shared.b64 [%0];" ::"r"(address_of(this))
                                  : "memory"));
     }
 

@@ -5,11 +5,13 @@
 #include "elementwise/maps.h"
 #include "kernels/cuda/device/slices.h"
 #include "methods/steps.h"
+#include "workspace/flight.h"
 
 enum {
     KRY_BLOCK = 256,
     KRY_BLOCK_WARPS = KRY_BLOCK / KRY_WARP,
     KRY_MAX_SLICES_PER_WARP = 16, /* in a stepwise kernel */
+    KRY_BUNDLE = 4,               /* right-hand sides that one lane multiplies */
     KRY_LINE_BYTES = 128,         /* of the cache */
     KRY_READ_ONCE_BLOCK = 512,
     KRY_READ_ONCE_BYTES = 128,   /* of a row that a thread holds, or half that in the short shape */
@@ -18,11 +20,14 @@ enum {
     KRY_MAX_TEAM = 256,
     KRY_TEAM_SLOTS = KRY_MAX_SUMS + 2, /* a block's sums, and a signal for each step */
     KRY_TEAM_COPIES = 4,
-    KRY_RESIDENT_HEADER = 10240, /* shared memory that the resident kernel keeps for itself */
-    KRY_PACK_GROUP = 128         /* rows that are cut into slices together */
+    KRY_RESIDENT_HEADER = 1536, /* shared memory that the resident kernel keeps for its scalars */
+    KRY_PILOT_BYTES = 4096,     /* and what its pilot needs, while no pass runs */
+    KRY_PACK_GROUP = 128        /* rows that are cut into slices together */
 };
 
-#define KRY_RHS_GROUP(type) (KRY_LINE_BYTES / KRY_SIZE_OF(type))
+/* Interleaved right-hand sides fill a quarter, a half or the whole of a cache line. */
+enum { KRY_RHS_WIDTHS = 3 };
+#define KRY_RHS_BYTES(width) (KRY_LINE_BYTES / 4 << (width))
 #define KRY_DENSE_BATCH(type) (64 / KRY_SIZE_OF(type))
 #define KRY_SYMMETRIC_TILE(type) ((type) == KRYLITH_COMPLEX_DOUBLE ? 128 : 256)
 #define KRY_RESIDENT_BLOCK(type) ((type) == KRYLITH_COMPLEX_DOUBLE ? 512 : 1024)
@@ -36,9 +41,10 @@ enum {
 typedef struct kry_launch {
     kry_frame frame;
     kry_step step;
-    kry_step next;    /* many_rhs.cuh: the step whose x this one interleaves, if it has one */
-    int32_t blocks;   /* for each right-hand side */
-    int32_t together; /* how many of them take turns by block: all, or one a layer */
+    kry_step next;              /* the step whose x this one interleaves, if it has one */
+    int32_t blocks;             /* for each right-hand side */
+    int32_t together;           /* how many of them take turns by block: all, or one a layer */
+    int32_t group;              /* right-hand sides that a block takes together */
     int32_t slices_per_warp;    /* sparse.cuh */
     int32_t batches_per_thread; /* vector.cuh */
     int32_t columns_per_part;   /* dense.cuh */
@@ -64,19 +70,32 @@ typedef struct kry_resident_matrix {
     kry_dense dense[2];
 } kry_resident_matrix;
 
+/* Where the blocks of a team of pilots meet. Each block has one, and the first's is the barrier. */
+typedef struct kry_berth {
+    double sums[2][KRY_MAX_SUMS]; /* for meetings in turn */
+    uint32_t arrived, round;
+} kry_berth;
+
 /* Many passes in one kernel, with a team of blocks on each right-hand side. */
 typedef struct kry_resident {
     kry_frame frame;
     kry_resident_matrix matrix;
     int32_t lanes[2];
     int32_t team;
-    int32_t clustered; /* the team is a cluster, and meets in shared memory */
-    int32_t warms[2];  /* the step first reads all of its x into L1 */
-    int32_t passes;
+    int32_t clustered;     /* the team is a cluster, and meets in shared memory */
+    int32_t warms[2];      /* the step first reads all of its x into L1 */
+    int32_t passes;        /* 0 leaves them to other kernels */
+    int32_t meeting_warps; /* that add up their sums in shared memory */
+    int32_t dense_span;    /* if not 0, a block keeps so many values there, which are all of A */
     int32_t shared_bytes;
     kry_staging staging[KRY_VECTOR_COUNT];
     uint32_t on_side_1, reals; /* sets of vectors, from the scheme */
     double *sums, *pieces;
+
+    kry_flight flight; /* without `rhs` if the host steers */
+    kry_berth *berths;
+    double *panels;
+    int64_t panel_rows; /* in one right-hand side's part of that mailbox */
 } kry_resident;
 
 /* What holds a row in the read-once kernel, from the fastest on. */
@@ -95,7 +114,10 @@ typedef struct kry_kernels {
     const void *sparse[KRY_STEP_COUNT + 1];
     const void *vector[KRY_STEP_COUNT + 1];
     const void *panels[KRY_STEP_COUNT + 1];
-    const void *many_rhs[KRY_STEP_COUNT + 1];
+    const void *many_rhs[KRY_RHS_WIDTHS][KRY_STEP_COUNT + 1];
+    const void *coded[KRY_STEP_COUNT], *coded_panels[KRY_STEP_COUNT]; /* read a table of values */
+    const void *bundle[2][KRY_STEP_COUNT]; /* by whether x is interleaved */
+    const void *runs[KRY_LONGEST_RUN + 1][KRY_STEP_COUNT];
     const void *long_rows[KRY_STEP_COUNT]; /* where there is one, better for deep slices */
     const void *adding[KRY_STEP_COUNT];    /* sparse, with a partial product given */
     const void *dense[2]; /* leaves parts: [0] in the vectors' precision, and [1] of any term */
@@ -130,28 +152,70 @@ typedef struct kry_packing {
     int32_t rows, panels, panel_width, slices_per_warp;
     int32_t depth, piece_depth; /* the most entries a lane, in general and of a row on its own */
     int32_t value_bytes;
+    int32_t run;
     int32_t far;     /* columns this far apart do not share a cache */
     int64_t groups;  /* of rows, in one panel */
     int64_t *counts; /* by group: slices, and pieces in the upper half */
     int64_t *sizes;  /* by slice: values; then by slice: words; then two counts of scatter */
     int32_t slice_count;
     kry_slice *slices;
-    int32_t *words;
+    int32_t *words, *run_words;
     void *values;
     kry_indices origins;
     int32_t *to_rows, *to_columns;
+    const int32_t *former;
+    /* For a table. `holders` has 1 + an entry of each code's value, and then how many there are. */
+    int64_t value_count;
+    uint8_t *codes;
+    void *table;
+    unsigned long long *holders;
 } kry_packing;
 
 typedef enum kry_pack_stage {
+    KRY_BREAK_RUNS,
     KRY_COUNT_SLICES,
     KRY_CUT_SLICES,
     KRY_MEASURE_SLICES,
     KRY_FILL_SLICES,
     KRY_LOCATE_TILES,
-    KRY_UNPACK_SLICES
+    KRY_UNPACK_SLICES,
+    KRY_CODE_VALUES
 } kry_pack_stage;
 
 KRY_EXTERN const void *kry_pack_kernel(kry_pack_stage stage);
+
+/* The renumbering of compressed rows. A cell is a seed and the rows that it is nearest to. */
+typedef struct kry_renumbering {
+    const int64_t *offsets;
+    const int32_t *indices;
+    const void *values;
+    kry_indices origins;
+    int32_t rows, value_bytes;
+    int32_t cell_size;        /* on average */
+    const int32_t *cells;     /* each row's seed, or `rows` if none has reached it */
+    const int32_t *fine;      /* the same for the smaller cells */
+    int32_t *to;              /* a number for each row */
+    int32_t *former, *fresh;  /* the two directions of the renumbering */
+    int32_t *renamed;         /* the columns, in their old places */
+    unsigned long long *near; /* counts the entries that come near the diagonal */
+    int64_t *to_offsets;
+    int32_t *to_indices;
+    void *to_values;
+    kry_indices to_origins;
+} kry_renumbering;
+
+typedef enum kry_cell_stage {
+    KRY_SOW_SEEDS,
+    KRY_GROW_CELLS,
+    KRY_KEY_BY_CELL,
+    KRY_INVERT_ORDER,
+    KRY_RENAME_COLUMNS,
+    KRY_MOVE_ENTRIES
+} kry_cell_stage;
+
+enum { KRY_ROW_LANES = 8 }; /* that share a row in the stages that read entries */
+
+KRY_EXTERN const void *kry_cell_kernel(kry_cell_stage stage);
 
 /* CUB's, each returning a cudaError_t. With NULL scratch they only say how much they need. */
 KRY_EXTERN int kry_cub_sort(void *scratch, size_t *bytes, int32_t *const keys[2],

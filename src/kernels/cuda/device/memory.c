@@ -1,6 +1,7 @@
 /* Device memory, where the caller brings no allocator: from a stream-ordered pool, and before that
  * from a small arena. A process's first allocation from a pool takes longer than a small problem's
- * whole solve. The arena needs no ordering, as each call has one stream and ends with its work. */
+ * whole solve. The arena needs no ordering, as each call has one stream, and follows
+ * the work of the call before. */
 #include "kernels/cuda/device/gpu.h"
 
 enum {

@@ -101,8 +101,7 @@ krylith_status kry_cuda_copy(krylith_context *context, const kry_copy *c)
     if (c->bytes == 0 || c->lines == 0)
         return KRYLITH_OK;
     if (c->lines == 1 || (c->to_pitch == c->bytes && c->from_pitch == c->bytes)) {
-        KRY_CUDA(context,
-                 cudaMemcpyAsync(c->to, c->from, c->bytes * c->lines, cudaMemcpyDefault, stream));
+        KRY_TRY(kry_cuda_ferry(context, c->to, c->from, c->bytes * c->lines));
     } else if (KRY_MAX(c->to_pitch, c->from_pitch) < INT32_MAX) {
         KRY_CUDA(context, cudaMemcpy2DAsync(c->to, c->to_pitch, c->from, c->from_pitch, c->bytes,
                                             c->lines, cudaMemcpyDefault, stream));

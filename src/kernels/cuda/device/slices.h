@@ -11,6 +11,12 @@
  * - If x is too large for L2 and is read at random, the columns are cut into panels. These are
  *   stored one below the other, so that the warps at work read the same part of x. Each posts its
  *   sum of a row, and the last adds up.
+ * - If few values are distinct, each entry also has a code of one byte, its place in a table. The
+ *   kernels of the passes read that in place of the value.
+ * - In a matrix of small blocks, the entries of a row come in runs of adjacent columns. They go
+ * round its lanes a run at a time, and the passes read a second set of words, with one column for a
+ * run.
+ * - A scattered mesh is renumbered (setup/renumber.c). Its passes run on vectors in the new order.
  * - A tile is the slices of one block. If x is too large for L2, tiles run in the order of their
  *   first columns: the parts of a stacked matrix, such as a gradient, then read x together. */
 #ifndef KRY_SLICES_H
@@ -18,11 +24,19 @@
 
 #include "base/layouts.h"
 
-enum { KRY_WARP = 32, KRY_MAX_DEPTH = 64, KRY_WORD_PADDING = 8, KRY_LANE_BEGINS_ROW = 0x80 };
+enum {
+    KRY_WARP = 32,
+    KRY_MAX_DEPTH = 64,
+    KRY_WORD_PADDING = 8,
+    KRY_LANE_BEGINS_ROW = 0x80,
+    KRY_TABLE_SIZE = 256
+};
+
+enum { KRY_LONGEST_RUN = 3 }; /* a longer one is taken as several */
 
 typedef struct kry_slice {
     int64_t value;   /* where its values begin */
-    int64_t word;    /* where its bases begin, followed by its offsets */
+    int64_t word;    /* where its bases begin, followed by its offsets; a multiple of the run */
     int32_t row;     /* the first */
     int32_t piece;   /* its slot in the mailbox of pieces */
     int32_t earlier; /* pieces to add up, in the slots before; -1 - k in piece k before the last */
@@ -37,9 +51,12 @@ typedef struct kry_slice {
  * KRY_WORD_PADDING zeros follow the words. */
 typedef struct kry_slices {
     const kry_slice *slices;
-    const int32_t *words;
+    const int32_t *words, *run_words;
     const void *values;
     const int32_t *order; /* of the tiles; NULL for the natural one */
+    const uint8_t *codes;
+    const void *table;
+    const int32_t *former; /* if not NULL, the vectors have row or column k at former[k] */
     int32_t count;
     int32_t piece_count;
     int32_t last_panel;

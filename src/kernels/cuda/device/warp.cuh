@@ -73,6 +73,17 @@ KRY_INLINE void copy_units(void *to, const void *from, int64_t bytes, unsigned m
         static_cast<Unit *>(to)[k] = static_cast<const Unit *>(from)[k];
 }
 
+// A scalar of 4, 8 or 16 bytes.
+KRY_INLINE void move_value(int bytes, void *to, int64_t place, const void *from, int64_t origin)
+{
+    if (bytes == 4)
+        static_cast<uint32_t *>(to)[place] = static_cast<const uint32_t *>(from)[origin];
+    else if (bytes == 8)
+        static_cast<uint64_t *>(to)[place] = static_cast<const uint64_t *>(from)[origin];
+    else
+        static_cast<uint4 *>(to)[place] = static_cast<const uint4 *>(from)[origin];
+}
+
 // ---- Warps ----
 
 constexpr unsigned ALL_LANES = 0xFFFFFFFF;

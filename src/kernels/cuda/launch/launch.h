@@ -17,9 +17,12 @@ typedef struct kry_plan {
     kry_kernels kernels;
     bool clusters;                          /* the kernels can use them, and can overlap */
     double *sums, *pieces, *panels, *teams; /* mailboxes */
+    kry_berth *berths;
+    int64_t panel_rows; /* in one right-hand side's part of that mailbox */
     void *parts, *interleaved[2];
     kry_read_once read_once;
-    bool primed; /* the last pass left the next one its first product, or its interleaved x */
+    bool primed;    /* the last pass left the next one its first product, or its interleaved x */
+    bool reordered; /* the vectors are in the order of a renumbered matrix */
     struct kry_vendor_plan *vendor;
 } kry_plan;
 
@@ -40,6 +43,16 @@ krylith_status kry_cuda_step(kry_work *work, kry_step step, const kry_given *giv
 krylith_status kry_cuda_advance(kry_work *work, kry_step step);
 krylith_status kry_cuda_iterate(kry_work *work, int64_t passes);
 
+/* ---- reorder.c: the vectors of a renumbered matrix ---- */
+
+/* Copies a block into the matrix's order, or back into the caller's. */
+krylith_status kry_reorder(kry_work *work, kry_block to, kry_block from, bool back);
+/* Room for that, of which there are two. */
+kry_block kry_reordering_room(const kry_work *work, int which, krylith_type type);
+/* The first puts all the vectors in the matrix's order, if it has one, and the second back. */
+krylith_status kry_reorder_for_passes(kry_work *work);
+krylith_status kry_cuda_rest(kry_work *work);
+
 /* ---- read_once.c ---- */
 
 krylith_status kry_plan_read_once(const kry_work *work, kry_read_once *plan);
@@ -50,6 +63,7 @@ krylith_status kry_plan_read_once(const kry_work *work, kry_read_once *plan);
 int64_t kry_team_mailbox_bytes(const kry_work *work);
 bool kry_is_resident(const kry_work *work);
 krylith_status kry_iterate_resident(kry_work *work, int64_t passes);
+krylith_status kry_cuda_fly(kry_work *work, const kry_flight *flight);
 
 /* ---- chain.c ---- */
 

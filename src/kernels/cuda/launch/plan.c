@@ -27,9 +27,11 @@ static demand find_demand(const kry_work *work)
             const kry_sliced *sliced = kry_sliced_of(work, operation);
             most.blocks = KRY_MAX(most.blocks, kry_sparse_shape(work, step).blocks);
             most.pieces = KRY_MAX(most.pieces, sliced->piece_count);
+            if (sliced->former.data) /* room to put the vectors in another order */
+                note_parts(work, step, 2, &most);
             most.panel_rows =
                 KRY_MAX(most.panel_rows, (sliced->panels - 1) * work->frame.ld[operation]);
-            if (kry_uses_many_rhs(work, work->capacity))
+            if (kry_group_rhs(work, work->capacity).sharing == KRY_IN_LINES)
                 most.blocks = KRY_MAX(most.blocks, kry_many_rhs_shape(work, step).blocks);
         } else if (kry_reads_dense(work)) {
             const kry_read_once *read_once = &kry_plan_of(work)->read_once;
@@ -48,26 +50,31 @@ static demand find_demand(const kry_work *work)
 static int64_t interleaved_bytes(const kry_work *work, int side)
 {
     const bool read = side == 1 || kry_describe(work->scheme->pass[1]).operation == KRYLITH_ADJOINT;
-    if (!read || !kry_uses_many_rhs(work, work->capacity))
+    const kry_grouping groups = kry_group_rhs(work, work->capacity);
+    if (!read || groups.sharing == KRY_IN_TURN || groups.sharing == KRY_IN_BUNDLES)
         return 0;
-    return kry_rhs_groups(work, work->capacity) * (work->frame.ld[side] + 1) * KRY_LINE_BYTES;
+    /* Fewer right-hand sides may come in bundles. */
+    const int64_t room = groups.count * KRY_MAX(groups.size, KRY_BUNDLE);
+    return KRY_LINE_BYTES + room * (work->frame.ld[side] + 1) * KRY_SIZE_OF(work->type);
 }
 
 static krylith_status allocate_scratch(kry_work *work)
 {
-    enum { SUMS, PIECES, PANELS, TEAMS, PARTS, INTERLEAVED, REGIONS = INTERLEAVED + 2 };
+    enum { SUMS, PIECES, PANELS, TEAMS, PARTS, BERTHS, INTERLEAVED, REGIONS = INTERLEAVED + 2 };
     krylith_context *context = work->context;
     kry_plan *plan = kry_plan_of(work);
     const demand most = find_demand(work);
     const int64_t wide = KRY_WIDE_SIZE_OF(work->type);
     const int64_t slot = sizeof(double);
-    const int64_t bytes[REGIONS] = {[SUMS] = work->capacity * most.blocks * KRY_MAX_SUMS * slot,
-                                    [PIECES] = work->capacity * most.pieces * wide,
-                                    [PANELS] = work->capacity * most.panel_rows * wide,
-                                    [TEAMS] = kry_team_mailbox_bytes(work),
-                                    [PARTS] = work->capacity * most.part_entries * wide,
-                                    [INTERLEAVED] = interleaved_bytes(work, 0),
-                                    [INTERLEAVED + 1] = interleaved_bytes(work, 1)};
+    const int64_t bytes[REGIONS] = {
+        [SUMS] = work->capacity * most.blocks * KRY_MAX_SUMS * slot,
+        [PIECES] = work->capacity * most.pieces * wide,
+        [PANELS] = work->capacity * most.panel_rows * wide,
+        [TEAMS] = kry_team_mailbox_bytes(work),
+        [PARTS] = work->capacity * most.part_entries * wide,
+        [BERTHS] = work->scheme->method ? context->gpu->processors * (int64_t)sizeof(kry_berth) : 0,
+        [INTERLEAVED] = interleaved_bytes(work, 0),
+        [INTERLEAVED + 1] = interleaved_bytes(work, 1)};
     int64_t start[REGIONS + 1] = {0};
     for (int k = 0; k < REGIONS; k++)
         start[k + 1] = start[k] + KRY_CEIL_DIV(bytes[k], 256) * 256;
@@ -81,9 +88,11 @@ static krylith_status allocate_scratch(kry_work *work)
     plan->parts = scratch + start[PARTS];
     for (int side = 0; side < 2; side++)
         plan->interleaved[side] = scratch + start[INTERLEAVED + side];
-    if (start[REGIONS] > start[INTERLEAVED])
-        KRY_TRY(context->backend->fill(context, plan->interleaved[0], 0,
-                                       (size_t)(start[REGIONS] - start[INTERLEAVED])));
+    plan->berths = (kry_berth *)(scratch + start[BERTHS]);
+    plan->panel_rows = most.panel_rows;
+    if (start[REGIONS] > start[BERTHS])
+        KRY_TRY(context->backend->fill(context, plan->berths, 0,
+                                       (size_t)(start[REGIONS] - start[BERTHS])));
     return context->backend->fill(context, scratch, 0xFF, (size_t)start[TEAMS]);
 }
 

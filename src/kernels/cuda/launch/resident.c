@@ -10,6 +10,7 @@ enum {
     LONGEST_DENSE_RUN = 128,   /* entries a lane */
     SINGLE_BLOCK_UNITS = 8,    /* for each product of a pass */
     CLUSTER_UNITS = 248,
+    MOST_SHARING = 4, /* blocks on a multiprocessor */
     UNITS_A_BLOCK = 4 /* the fewest worth a block */
 };
 
@@ -70,7 +71,7 @@ bool kry_is_resident(const kry_work *work)
         return false;
     const int64_t size = size_of(work);
     for (int k = 0; k < products_a_pass(work); k++)
-        if (kry_sliced_of(work, k)->panels > 1)
+        if (kry_sliced_of(work, k)->panels > 1 || kry_sliced_of(work, k)->former.data)
             return false;
     if (context->tuning.path == KRY_PATH_RESIDENT)
         return size < INT32_MAX / 16;
@@ -116,9 +117,14 @@ static int64_t vector_bytes(const kry_work *work, bool sources)
     return bytes;
 }
 
+static int header_bytes(int meeting_warps)
+{
+    return KRY_RESIDENT_HEADER + KRY_MAX_SUMS * meeting_warps * (int)sizeof(double);
+}
+
 static int64_t shared_room(const kry_work *work)
 {
-    return work->context->gpu->shared_bytes - KRY_RESIDENT_HEADER;
+    return work->context->gpu->shared_bytes - header_bytes(KRY_MAX_CLUSTER * KRY_WARP);
 }
 
 static void form_team(const kry_work *work, int64_t units, kry_resident *launch)
@@ -140,12 +146,9 @@ static void form_team(const kry_work *work, int64_t units, kry_resident *launch)
     launch->team = launch->clustered || kry_plan_of(work)->teams ? (int32_t)team : 1;
     const kry_staging of_sources =
         fits && (launch->clustered || launch->team == 1) ? KRY_STAGE_WHOLE : KRY_STAGE_NONE;
-    for (int place = 0; place < KRY_VECTOR_COUNT; place++) {
+    for (int place = 0; place < KRY_VECTOR_COUNT; place++)
         if (is_busy(work, place))
             launch->staging[place] = is_source(work, place) ? of_sources : KRY_STAGE_OWN;
-        launch->on_side_1 |= kry_side(work, place) ? KRY_PLACE(place) : 0;
-        launch->reals |= KRY_IS_COMPLEX(kry_block_of(work, place).type) ? 0 : KRY_PLACE(place);
-    }
 }
 
 /* A block's part of the vectors and then of the matrix, with a margin for the blocks that get
@@ -165,7 +168,7 @@ static int shared_bytes(const kry_work *work, const kry_resident *launch)
     }
     for (int k = 0; k < KINDS && bytes + totals[k] / launch->team <= room; k++)
         bytes += totals[k] / launch->team * 9 / 8 + MARGIN;
-    return KRY_RESIDENT_HEADER + (int)KRY_MIN(bytes, shared_room(work));
+    return header_bytes(launch->meeting_warps) + (int)KRY_MIN(bytes, shared_room(work));
 }
 
 /* Whether x fits in L1 beside the shared memory, and a block's gathers reach most of it anyway. */
@@ -178,40 +181,110 @@ static bool warms(const kry_work *work, const kry_resident *launch, int which)
            sliced->scattered / launch->team >= bytes / 64;
 }
 
-krylith_status kry_iterate_resident(kry_work *work, int64_t passes)
+/* Returns the most units that a product has. */
+static int64_t describe(const kry_work *work, kry_resident *launch)
 {
-    krylith_context *context = work->context;
     const kry_plan *plan = kry_plan_of(work);
-    kry_resident launch = {.frame = work->frame,
-                           .passes = (int32_t)passes,
-                           .sums = plan->teams,
-                           .pieces = plan->pieces};
     int64_t units = 1;
-    for (int k = 0; k < products_a_pass(work); k++) {
+    launch->frame = work->frame;
+    launch->pieces = plan->pieces;
+    launch->panels = plan->panels;
+    launch->panel_rows = plan->panel_rows;
+    launch->berths = plan->berths;
+    for (int k = 0; k < 2; k++) {
         if (kry_reads_dense(work)) {
-            launch.matrix.dense[k] = kry_dense_of(work, k);
-            launch.lanes[k] = dense_lanes(&launch.matrix.dense[k]);
-            units = KRY_MAX(units,
-                            KRY_CEIL_DIV(launch.matrix.dense[k].rows, KRY_WARP / launch.lanes[k]));
+            launch->matrix.dense[k] = kry_dense_of(work, k);
+            launch->lanes[k] = dense_lanes(&launch->matrix.dense[k]);
+            units = KRY_MAX(units, KRY_CEIL_DIV((int64_t)launch->matrix.dense[k].rows,
+                                                KRY_WARP / launch->lanes[k]));
         } else {
-            launch.matrix.sparse[k] = kry_slices_of(work, k);
-            units = KRY_MAX(units, launch.matrix.sparse[k].count);
+            launch->matrix.sparse[k] = kry_slices_of(work, k);
+            units = KRY_MAX(units, launch->matrix.sparse[k].count);
         }
     }
-    form_team(work, units, &launch);
-    launch.shared_bytes = shared_bytes(work, &launch);
-    for (int k = 0; !kry_reads_dense(work) && k < products_a_pass(work); k++)
-        launch.warms[k] = warms(work, &launch, k);
+    for (int place = 0; place < KRY_VECTOR_COUNT; place++) {
+        launch->on_side_1 |= kry_side(work, place) ? KRY_PLACE(place) : 0;
+        launch->reals |= KRY_IS_COMPLEX(kry_block_of(work, place).type) ? 0 : KRY_PLACE(place);
+    }
+    return units;
+}
 
-    const int64_t warps = KRY_CEIL_DIV(units, launch.team) + 1; /* one for the rotations */
-    const kry_grid grid = {.blocks = (int64_t)launch.team * work->frame.rhs_count,
-                           .threads =
-                               (int)KRY_MIN(warps * KRY_WARP, KRY_RESIDENT_BLOCK(work->type)),
-                           .shared_bytes = launch.shared_bytes,
-                           .cluster = launch.clustered ? launch.team : 0,
-                           .cooperative = launch.team > 1 && !launch.clustered};
-    if (grid.cooperative)
-        KRY_TRY(context->backend->fill(context, plan->teams, 0xFF,
+/* With more right-hand sides than multiprocessors, smaller blocks share one, and hide each other's
+ * waits. */
+static int sharing_of(const kry_work *work)
+{
+    return kry_power_of_two_from(
+        kry_clamp(work->frame.rhs_count / work->context->gpu->processors, 1, MOST_SHARING));
+}
+
+/* The values of a dense A, if a block has it alone and has room for them. */
+static int dense_span(const kry_work *work, const kry_resident *launch)
+{
+    enum { RESERVED = 1024 }; /* by CUDA, for each block */
+    const kry_dense *a = launch->matrix.dense;
+    const int64_t span = (a->rows - 1) * a->row_stride + (a->columns - 1) * a->column_stride + 1;
+    const int room = (work->context->gpu->shared_bytes + RESERVED) / sharing_of(work) - RESERVED;
+    const bool fits = launch->shared_bytes + span * KRY_SIZE_OF(work->type) <= room;
+    return launch->team == 1 && a->rows > 0 && a->columns > 0 && fits ? (int)span : 0;
+}
+
+static int threads_for(const kry_work *work, int64_t units)
+{
+    const int64_t warps = units + 1; /* one for the rotations */
+    return (int)KRY_MIN(warps * KRY_WARP, KRY_RESIDENT_BLOCK(work->type) / sharing_of(work));
+}
+
+static krylith_status launch_resident(kry_work *work, kry_resident *launch)
+{
+    krylith_context *context = work->context;
+    const int64_t units = describe(work, launch);
+    launch->sums = kry_plan_of(work)->teams;
+    form_team(work, units, launch);
+    const int threads = threads_for(work, KRY_CEIL_DIV(units, launch->team));
+    launch->meeting_warps = threads / KRY_WARP * (launch->clustered ? launch->team : 1);
+    launch->shared_bytes = shared_bytes(work, launch);
+    launch->dense_span = dense_span(work, launch);
+    launch->shared_bytes += launch->dense_span * (int)KRY_SIZE_OF(work->type);
+    for (int k = 0; !kry_reads_dense(work) && k < products_a_pass(work); k++)
+        launch->warms[k] = warms(work, launch, k);
+
+    const kry_grid grid = {.blocks = (int64_t)launch->team * work->frame.rhs_count,
+                           .threads = threads,
+                           .shared_bytes = KRY_MAX(launch->shared_bytes, KRY_PILOT_BYTES),
+                           .cluster = launch->clustered ? launch->team : 0,
+                           .cooperative = launch->team > 1 && !launch->clustered};
+    if (grid.cooperative && !launch->flight.rhs)
+        KRY_TRY(context->backend->fill(context, launch->sums, 0xFF,
                                        (size_t)kry_team_mailbox_bytes(work)));
-    return kry_cuda_launch(context, kernel_of(work), &launch, grid);
+    return kry_cuda_launch(context, kernel_of(work), launch, grid);
+}
+
+krylith_status kry_iterate_resident(kry_work *work, int64_t passes)
+{
+    kry_resident launch = {.passes = (int32_t)passes};
+    return launch_resident(work, &launch);
+}
+
+krylith_status kry_cuda_fly(kry_work *work, const kry_flight *flight)
+{
+    const kry_gpu *gpu = work->context->gpu;
+    kry_resident launch = {.flight = *flight, .passes = (int32_t)kry_cuda_pace(work).passes};
+    /* The staging of the tail follows from the weights, which the host has not seen. */
+    if (flight->begins)
+        work->states->weights.tail = (flight->each || flight->scales.damp_or_shift != 0) &&
+                                     (flight->goal.preconditioned || flight->x0.data);
+    kry_plan_of(work)->primed = false;
+    if (kry_is_resident(work))
+        return launch_resident(work, &launch);
+
+    const int threads = KRY_RESIDENT_BLOCK(work->type);
+    launch.passes = 0;
+    const int64_t wanted = KRY_CEIL_DIV(describe(work, &launch), threads / KRY_WARP);
+    launch.team =
+        (int32_t)kry_clamp(gpu->cooperates * gpu->processors / work->frame.rhs_count, 1, wanted);
+    const kry_grid grid = {.blocks = (int64_t)launch.team * work->frame.rhs_count,
+                           .threads = threads,
+                           .shared_bytes = KRY_PILOT_BYTES,
+                           .cooperative = launch.team > 1};
+    return kry_cuda_launch(work->context, kernel_of(work), &launch, grid);
 }

@@ -21,9 +21,17 @@ const kry_sliced *kry_sliced_of(const kry_work *work, krylith_operation operatio
 kry_slices kry_slices_of(const kry_work *work, krylith_operation operation)
 {
     const kry_sliced *sliced = kry_sliced_of(work, operation);
-    return (kry_slices){sliced->slices.data, sliced->words.data,  sliced->entries.values.data,
-                        sliced->order.data,  sliced->slice_count, sliced->piece_count,
-                        sliced->panels - 1};
+    return (kry_slices){.slices = sliced->slices.data,
+                        .words = sliced->words.data,
+                        .run_words = sliced->run_words.data,
+                        .values = sliced->entries.values.data,
+                        .order = sliced->order.data,
+                        .codes = sliced->codes.data,
+                        .table = sliced->table.data,
+                        .former = sliced->former.data,
+                        .count = sliced->slice_count,
+                        .piece_count = sliced->piece_count,
+                        .last_panel = sliced->panels - 1};
 }
 
 kry_dense kry_dense_of(const kry_work *work, krylith_operation operation)
@@ -120,21 +128,55 @@ kry_shape kry_symmetric_shape(const kry_work *work)
     return (kry_shape){.blocks = (int)tiles, .parts = (int)side};
 }
 
-int64_t kry_rhs_groups(const kry_work *work, int64_t rhs_count)
+/* Interleaving costs a copy of x. That pays where the entries outweigh the vectors, or where each
+ * would fetch its own sector for every right-hand side. */
+static kry_rhs_sharing choose_sharing(const kry_work *work, int64_t rhs_count)
 {
-    return KRY_CEIL_DIV(rhs_count, KRY_RHS_GROUP(work->type));
+    if (!kry_reads_sparse(work) || rhs_count < 2 || kry_batch_of(work->a))
+        return KRY_IN_TURN;
+    if (work->context->tuning.interleave)
+        return (kry_rhs_sharing)KRY_MIN(work->context->tuning.interleave,
+                                        KRY_IN_INTERLEAVED_BUNDLES);
+    const kry_sliced *a = kry_sliced_of(work, 0), *adjoint = kry_sliced_of(work, 1);
+    const int64_t entries = KRY_MAX(a->entries.count, adjoint->entries.count);
+    const bool long_rows = entries >= 8 * ((int64_t)work->frame.length[0] + work->frame.length[1]);
+    const bool scattered = !a->former.data && (double)KRY_MAX(a->scattered, adjoint->scattered) >=
+                                                  0.3 * (double)entries;
+    const int64_t bytes = rhs_count * KRY_SIZE_OF(work->type);
+    if (long_rows && bytes >= (scattered ? KRY_RHS_BYTES(0) : KRY_RHS_BYTES(1)))
+        return KRY_IN_LINES;
+    return scattered ? KRY_IN_INTERLEAVED_BUNDLES : rhs_count > 2 ? KRY_IN_BUNDLES : KRY_IN_TURN;
 }
 
-bool kry_uses_many_rhs(const kry_work *work, int64_t rhs_count)
+kry_grouping kry_group_rhs(const kry_work *work, int64_t rhs_count)
 {
-    const kry_frame *frame = &work->frame;
-    const int forced = work->context->tuning.interleave;
-    if (!kry_reads_sparse(work) || rhs_count < 2 || forced == 2 || kry_batch_of(work->a))
-        return false;
-    const int64_t entries =
-        KRY_MAX(kry_sliced_of(work, 0)->entries.count, kry_sliced_of(work, 1)->entries.count);
-    return forced == 1 || (2 * rhs_count >= KRY_RHS_GROUP(work->type) &&
-                           entries >= 8 * ((int64_t)frame->length[0] + frame->length[1]));
+    const int64_t size = KRY_SIZE_OF(work->type);
+    kry_grouping groups = {.sharing = choose_sharing(work, rhs_count), .size = KRY_BUNDLE};
+    if (groups.sharing == KRY_IN_LINES) {
+        while (groups.width + 1 < KRY_RHS_WIDTHS && rhs_count * size > KRY_RHS_BYTES(groups.width))
+            groups.width++;
+        groups.size = (int)(KRY_RHS_BYTES(groups.width) / size);
+    }
+    groups.count = KRY_CEIL_DIV(rhs_count, groups.size);
+    return groups;
+}
+
+/* A bundle's block begins and ends more slowly, so it takes more slices while blocks are plenty. */
+kry_shape kry_bundle_shape(const kry_work *work, kry_step step)
+{
+    enum { WAVES = 5, MOST_SLICES = 8 };
+    const kry_sliced *sliced = kry_sliced_of(work, kry_describe(step).operation);
+    const int64_t warps =
+        sliced->slice_count * KRY_CEIL_DIV((int64_t)work->frame.rhs_count, KRY_BUNDLE);
+    kry_shape shape = kry_sparse_shape(work, step);
+    if (sliced->order.data || sliced->panels > 1 || sliced->piece_count > 0 || shape.deep)
+        return shape;
+    const int64_t plenty = warps / (processors(work) * WAVES * KRY_BLOCK_WARPS);
+    shape.slices_per_warp = (int)KRY_MAX(shape.slices_per_warp, KRY_MIN(plenty, MOST_SLICES));
+    shape.blocks = with_tail(
+        work, step,
+        KRY_CEIL_DIV(sliced->slice_count, (int64_t)shape.slices_per_warp * KRY_BLOCK_WARPS));
+    return shape;
 }
 
 bool kry_uses_vendor(const kry_work *work, int64_t rhs_count)
@@ -143,6 +185,9 @@ bool kry_uses_vendor(const kry_work *work, int64_t rhs_count)
         return false;
     const krylith_matrix_desc *desc = &work->a->stored->desc;
     const bool dense = kry_reads_dense(work);
+    /* With just so many rows, cuSPARSE 12.6 may lose the last. */
+    if (!dense && (desc->rows == KRY_WARP || desc->columns == KRY_WARP))
+        return false;
     if (desc->entries == 0 || (dense && desc->triangle != KRYLITH_FULL))
         return false;
     return work->context->options.kernels == KRYLITH_KERNELS_VENDOR ||

@@ -35,8 +35,24 @@ kry_shape kry_many_rhs_shape(const kry_work *work, kry_step step);
 kry_shape kry_dense_shape(const kry_work *work, krylith_operation operation);
 /* No blocks if the kernel does not suit the matrix. */
 kry_shape kry_symmetric_shape(const kry_work *work);
-int64_t kry_rhs_groups(const kry_work *work, int64_t rhs_count);
-bool kry_uses_many_rhs(const kry_work *work, int64_t rhs_count);
+
+/* How right-hand sides share a sparse product. The numbers are those of the tuning `wide`. */
+typedef enum kry_rhs_sharing {
+    KRY_IN_LINES = 1, /* many_rhs.cuh */
+    KRY_IN_TURN,      /* sparse.cuh */
+    KRY_IN_BUNDLES,   /* bundle.cuh */
+    KRY_IN_INTERLEAVED_BUNDLES
+} kry_rhs_sharing;
+
+/* `count` groups of `size`. Lines also have a width. */
+typedef struct kry_grouping {
+    kry_rhs_sharing sharing;
+    int width, size;
+    int64_t count;
+} kry_grouping;
+
+kry_grouping kry_group_rhs(const kry_work *work, int64_t rhs_count);
+kry_shape kry_bundle_shape(const kry_work *work, kry_step step);
 bool kry_uses_vendor(const kry_work *work, int64_t rhs_count);
 
 #endif

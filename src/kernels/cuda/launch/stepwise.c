@@ -9,6 +9,7 @@ static kry_launch describe(const kry_work *work, kry_step step, kry_shape shape)
                         .step = step,
                         .blocks = shape.blocks,
                         .together = shape.apart ? 1 : work->frame.rhs_count,
+                        .group = kry_group_rhs(work, work->frame.rhs_count).size,
                         .slices_per_warp = shape.slices_per_warp,
                         .batches_per_thread = shape.batches_per_thread,
                         .columns_per_part = shape.columns_per_part,
@@ -58,49 +59,116 @@ static krylith_status vector_step(kry_work *work, kry_step step, const kry_given
 static krylith_status interleave(kry_work *work, kry_step step)
 {
     const int64_t length = work->frame.ld[1 - kry_describe(step).operation];
-    const int64_t blocks = KRY_CEIL_DIV(length * KRY_RHS_GROUP(work->type), 4LL * KRY_BLOCK);
+    const kry_grouping groups = kry_group_rhs(work, work->frame.rhs_count);
+    const int64_t blocks = KRY_CEIL_DIV(length * groups.size, 4LL * KRY_BLOCK);
     const kry_launch launch = describe(work, step, (kry_shape){.blocks = (int)blocks});
-    const kry_grid grid = {.blocks = blocks * kry_rhs_groups(work, work->frame.rhs_count),
-                           .threads = KRY_BLOCK};
+    const kry_grid grid = {.blocks = blocks * groups.count, .threads = KRY_BLOCK};
     return kry_cuda_launch(work->context, kry_plan_of(work)->kernels.interleave, &launch, grid);
 }
 
-/* A step whose x is interleaved. It interleaves that of `next`, unless that is KRY_STEP_COUNT. */
-static krylith_status many_rhs_step(kry_work *work, kry_step step, kry_step next)
+/* Pieces and panels wait for those before them. */
+static bool is_whole(const kry_work *work, kry_step step)
 {
-    const int64_t rhs_count = work->frame.rhs_count;
-    kry_launch launch = describe(work, step, kry_many_rhs_shape(work, step));
-    kry_grid grid = grid_of(work, &launch, true);
+    const kry_sliced *sliced = kry_sliced_of(work, kry_describe(step).operation);
+    return sliced->piece_count == 0 && sliced->panels == 1;
+}
+
+/* A step in lines or bundles. If its x is interleaved, it interleaves that of `next`, unless that
+ * is KRY_STEP_COUNT. */
+static krylith_status shared_step(kry_work *work, kry_step step, kry_step next)
+{
+    const kry_kernels *kernels = &kry_plan_of(work)->kernels;
+    const kry_grouping groups = kry_group_rhs(work, work->frame.rhs_count);
+    const bool lines = groups.sharing == KRY_IN_LINES;
+    const kry_shape shape = (lines ? kry_many_rhs_shape : kry_bundle_shape)(work, step);
+    kry_launch launch = describe(work, step, shape);
     launch.next = next;
     launch.sparse = kry_slices_of(work, kry_describe(step).operation);
-    grid.blocks = launch.blocks * kry_rhs_groups(work, rhs_count) + rhs_count;
-    return kry_cuda_launch(work->context, kernel_for(kry_plan_of(work)->kernels.many_rhs, step),
+    launch.backwards &= is_whole(work, step);
+    const kry_grid grid = {.blocks = launch.blocks * groups.count + work->frame.rhs_count,
+                           .threads = KRY_BLOCK,
+                           .shared_bytes =
+                               shape.slices_per_warp * KRY_BLOCK_WARPS * (int)sizeof(kry_slice),
+                           .overlaps = kry_plan_of(work)->clusters};
+    return kry_cuda_launch(work->context,
+                           lines ? kernel_for(kernels->many_rhs[groups.width], step)
+                                 : kernels->bundle[groups.sharing != KRY_IN_BUNDLES][step],
                            &launch, grid);
+}
+
+/* Whether the matrix of a step is in another order than the vectors. */
+static bool is_at_odds(const kry_work *work, kry_step step)
+{
+    return kry_sliced_of(work, kry_describe(step).operation)->former.data &&
+           !kry_plan_of(work)->reordered;
+}
+
+/* Bundles have kernels only for the products of a pass. */
+static kry_rhs_sharing sharing_in(const kry_work *work, kry_step step)
+{
+    const kry_rhs_sharing sharing = kry_group_rhs(work, work->frame.rhs_count).sharing;
+    if (sharing == KRY_IN_TURN || !is_plain(step) || is_at_odds(work, step))
+        return KRY_IN_TURN;
+    const bool able =
+        sharing == KRY_IN_LINES || (kry_plan_of(work)->kernels.bundle[0][step] &&
+                                    (sharing != KRY_IN_BUNDLES || is_whole(work, step)));
+    return able ? sharing : KRY_IN_TURN;
+}
+
+static const void *sparse_kernel(const kry_work *work, const kry_launch *launch, bool deep)
+{
+    const kry_kernels *kernels = &kry_plan_of(work)->kernels;
+    const kry_step step = launch->step;
+    const bool panels = launch->sparse.last_panel > 0;
+    const void *coded = (panels ? kernels->coded_panels : kernels->coded)[step];
+    const void *runs = kernels->runs[kry_sliced_of(work, kry_describe(step).operation)->run][step];
+    return launch->sparse.former           ? kernels->sparse[KRY_STEP_COUNT]
+           : launch->parts.data            ? kernels->adding[step]
+           : launch->sparse.codes && coded ? coded
+           : runs                          ? runs
+           : !panels && deep && kernels->long_rows[step]
+               ? kernels->long_rows[step]
+               : kernel_for(panels ? kernels->panels : kernels->sparse, step);
 }
 
 static krylith_status sparse_step(kry_work *work, kry_step step, const kry_given *added)
 {
-    if (!added && is_plain(step) && kry_uses_many_rhs(work, work->frame.rhs_count)) {
+    const kry_rhs_sharing sharing = added ? KRY_IN_TURN : sharing_in(work, step);
+    if (sharing != KRY_IN_TURN && sharing != KRY_IN_BUNDLES)
         KRY_TRY(interleave(work, step));
-        return many_rhs_step(work, step, KRY_STEP_COUNT);
-    }
-    const kry_kernels *kernels = &kry_plan_of(work)->kernels;
+    if (sharing != KRY_IN_TURN)
+        return shared_step(work, step, KRY_STEP_COUNT);
     const kry_shape shape = kry_sparse_shape(work, step);
     kry_launch launch = describe(work, step, shape);
     kry_grid grid = grid_of(work, &launch, true);
     launch.sparse = kry_slices_of(work, kry_describe(step).operation);
-    const bool panels = launch.sparse.last_panel > 0;
-    /* Pieces and panels wait for those before them. */
-    launch.backwards &= launch.sparse.piece_count == 0 && !panels;
+    launch.backwards &= is_whole(work, step);
     grid.shared_bytes = shape.slices_per_warp * KRY_BLOCK_WARPS * (int)sizeof(kry_slice);
-    const void *kernel = !panels && shape.deep && kernels->long_rows[step]
-                             ? kernels->long_rows[step]
-                             : kernel_for(panels ? kernels->panels : kernels->sparse, step);
-    if (added) {
+    if (!is_at_odds(work, step))
+        launch.sparse.former = NULL;
+    if (added)
         launch.parts = *added;
-        kernel = kernels->adding[step];
-    }
-    return kry_cuda_launch(work->context, kernel, &launch, grid);
+    return kry_cuda_launch(work->context, sparse_kernel(work, &launch, shape.deep), &launch, grid);
+}
+
+/* Copying x and the product between the two orders costs less than gathering from afar. */
+static krylith_status reordered_step(kry_work *work, kry_step step)
+{
+    const kry_block x = kry_reordering_room(work, 0, work->type);
+    const kry_block y = kry_reordering_room(work, 1, work->type);
+    kry_work bare = *work;
+    bare.frame.vector[KRY_FREE(1)] = x.data;
+    bare.frame.vector[KRY_FREE(0)] = y.data;
+    bare.frame.vector[KRY_B] = bare.frame.vector[KRY_X] = NULL;
+    bare.frame.blend[0] = 1;
+    bare.frame.blend[1] = bare.frame.blend[2] = 0;
+    KRY_TRY(kry_reorder(work, x, kry_block_of(work, kry_common_source(work, step)), false));
+    kry_plan_of(work)->reordered = true;
+    const krylith_status status = sparse_step(&bare, KRY_STEP_blended_product, NULL);
+    kry_plan_of(work)->reordered = false;
+    KRY_TRY(status);
+    KRY_TRY(kry_reorder(work, x, y, true));
+    return vector_step(work, step, &(kry_given){x.data, x.rhs_stride, 0, 1, 1, .wide = false});
 }
 
 static krylith_status dense_step(kry_work *work, kry_step step)
@@ -134,13 +202,16 @@ krylith_status kry_cuda_step(kry_work *work, kry_step step, const kry_given *giv
         return sparse_step(work, step, given);
     if (given || kry_describe(step).term == KRY_TERM_NONE)
         return vector_step(work, step, given ? given : &product);
-    /* In double precision a vendor's product is precise enough for a check, too. */
-    const bool precise = kry_describe(step).term == KRY_TERM_PRECISE && !KRY_IS_SINGLE(work->type);
+    /* In double precision cuBLAS's product is precise enough for a check, too. */
+    const bool precise = kry_describe(step).term == KRY_TERM_PRECISE &&
+                         !KRY_IS_SINGLE(work->type) && kry_reads_dense(work);
     if (by_vendor(work) && (is_plain(step) || precise)) {
         work->context->vendor_products++;
         KRY_TRY(kry_vendor_product(work, step, &product));
         return vector_step(work, step, &product);
     }
+    if (is_plain(step) && is_at_odds(work, step) && !work->frame.z_flips)
+        return reordered_step(work, step);
     return kry_reads_sparse(work) ? sparse_step(work, step, NULL) : dense_step(work, step);
 }
 
@@ -177,14 +248,14 @@ static krylith_status read_once(kry_work *work)
                                         : KRYLITH_OK;
 }
 
-static krylith_status many_rhs_pass(kry_work *work)
+static krylith_status interleaved_pass(kry_work *work)
 {
     kry_plan *plan = kry_plan_of(work);
     if (!plan->primed)
         KRY_TRY(interleave(work, work->scheme->pass[0]));
     plan->primed = true;
-    KRY_TRY(many_rhs_step(work, work->scheme->pass[0], work->scheme->pass[1]));
-    return many_rhs_step(work, work->scheme->pass[1], work->scheme->pass[0]);
+    KRY_TRY(shared_step(work, work->scheme->pass[0], work->scheme->pass[1]));
+    return shared_step(work, work->scheme->pass[1], work->scheme->pass[0]);
 }
 
 static krylith_status run_pass(kry_work *work)
@@ -194,8 +265,11 @@ static krylith_status run_pass(kry_work *work)
     if (!by_vendor(work) && once->shape.blocks > 0 &&
         (!once->grid.cooperative || work->frame.rhs_count == 1))
         return read_once(work);
-    if (!by_vendor(work) && kry_uses_many_rhs(work, work->frame.rhs_count))
-        return many_rhs_pass(work);
+    const kry_rhs_sharing sharing =
+        by_vendor(work) ? KRY_IN_TURN : sharing_in(work, work->scheme->pass[0]);
+    if (sharing == KRY_IN_LINES ||
+        (sharing == KRY_IN_INTERLEAVED_BUNDLES && is_plain(work->scheme->pass[1])))
+        return interleaved_pass(work);
     KRY_TRY(kry_cuda_step(work, work->scheme->pass[0], NULL));
     return kry_cuda_step(work, work->scheme->pass[1], NULL);
 }
@@ -204,6 +278,7 @@ krylith_status kry_cuda_iterate(kry_work *work, int64_t passes)
 {
     if (kry_is_resident(work))
         return kry_iterate_resident(work, passes);
+    KRY_TRY(kry_reorder_for_passes(work));
     for (int64_t k = 0; k < passes; k++)
         KRY_TRY(run_pass(work));
     return KRYLITH_OK;

@@ -6,13 +6,13 @@
 namespace krylith::KRY_NAMESPACE
 {
 
-// A warp's rows, from `first_row` on, over the columns from `first` up to `end`. A matrix that
-// is read more than once is small, and its x may lie in shared memory.
+// A warp's rows, from `first_row` on, over the columns from `first` up to `end`.
 template <from FROM, bool PLAIN, class Taker>
 KRY_INLINE void multiply_rows(const kry_dense &matrix, const crew &crew, int64_t first_row,
                               int64_t first, int64_t end, const terms<PLAIN> &term, Taker &taker)
 {
-    constexpr int BATCH = KRY_DENSE_BATCH(KRY_TYPE);
+    constexpr int BATCH = KRY_DENSE_BATCH(KRY_TYPE) / (PLAIN || FROM != from::anywhere ? 1 : 2);
+    constexpr from X_FROM = FROM == from::anywhere ? FROM : from::global;
     const int64_t row = first_row + crew.number;
     const bool takes = row < matrix.rows && crew.member == 0;
     operands in;
@@ -32,9 +32,7 @@ KRY_INLINE void multiply_rows(const kry_dense &matrix, const crew &crew, int64_t
 #pragma unroll
             for (int k = 0; k < BATCH; k++, next += stride) {
                 entry[k] = load_if<FROM>(k < left, next);
-                factor[k] = load_if < FROM == from::global
-                                ? from::anywhere
-                                : from::global > (k < left, x + k * crew.size);
+                factor[k] = load_if<X_FROM>(k < left, x + k * crew.size);
             }
 #pragma unroll
             for (int k = 0; k < BATCH; k++, column += crew.size)
@@ -53,11 +51,10 @@ KRY_INLINE void multiply_rows(const kry_dense &matrix, const crew &crew, int64_t
         taker.take(row, sum, in);
 }
 
-// The matrix of one right-hand side.
-KRY_INLINE kry_dense dense_for(kry_dense matrix, const kry_frame &frame, int64_t rhs)
+// From the first right-hand side's values to another's.
+KRY_INLINE void move_in_batch(const void *&values, const kry_frame &frame, int64_t rhs)
 {
-    matrix.values = static_cast<const scalar *>(matrix.values) + rhs * frame.batch_stride;
-    return matrix;
+    values = static_cast<const scalar *>(values) + rhs * frame.batch_stride;
 }
 
 // Leaves a part for each range of columns.
@@ -77,10 +74,11 @@ KRY_INLINE void dense_parts(const kry_launch &a)
         return;
     const terms<PLAIN> term(&a.frame, block.weights(), a.step, block.rhs);
     part_taker taker(a.parts, block.rhs, part);
+    kry_dense dense = a.dense;
+    move_in_batch(dense.values, a.frame, block.rhs);
     multiply_rows<from::global_once>(
-        dense_for(a.dense, a.frame, block.rhs), crew, int64_t(warp % units) * crew.count(),
-        part * a.columns_per_part, KRY_MIN((part + 1) * a.columns_per_part, a.dense.columns), term,
-        taker);
+        dense, crew, int64_t(warp % units) * crew.count(), part * a.columns_per_part,
+        KRY_MIN((part + 1) * a.columns_per_part, a.dense.columns), term, taker);
 }
 
 } // namespace krylith::KRY_NAMESPACE

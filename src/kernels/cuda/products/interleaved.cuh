@@ -7,23 +7,17 @@
 namespace krylith::KRY_NAMESPACE
 {
 
-constexpr int GROUP = KRY_RHS_GROUP(KRY_TYPE);
-constexpr int READERS = KRY_LINE_BYTES / 16; // lanes that read one line
-
 struct alignas(16) factors {
-    scalar of[GROUP / READERS];
-};
-
-struct cache_line {
-    complex<double> part[READERS];
+    static constexpr int COUNT = 16 / sizeof(scalar);
+    scalar of[COUNT];
 };
 
 KRY_INLINE int group_count(const kry_launch &a)
 {
-    return KRY_CEIL_DIV(a.frame.rhs_count, GROUP);
+    return KRY_CEIL_DIV(a.frame.rhs_count, a.group);
 }
 
-// One group of the x of a step's product. A line of zeros follows, for the lanes without an entry.
+// One group of the x of a step's product. Zeros come before it, for the lanes without an entry.
 struct interleaved {
     int length;
     scalar *entries;
@@ -32,7 +26,8 @@ struct interleaved {
     {
         const int side = 1 - kry_describe(step).operation;
         length = a.frame.length[side];
-        entries = static_cast<scalar *>(a.interleaved[side]) + group * (length + 1LL) * GROUP;
+        entries = static_cast<scalar *>(a.interleaved[side]) + KRY_LINE_BYTES / sizeof(scalar) +
+                  group * (length + 1LL) * a.group;
     }
 };
 
@@ -40,14 +35,14 @@ struct interleaved {
 KRY_INLINE void interleave_x(const kry_launch &a)
 {
     const int group = blockIdx.x % group_count(a);
-    const int rhs = group * GROUP + threadIdx.x % GROUP;
+    const int rhs = group * a.group + threadIdx.x % a.group;
     if (rhs >= a.frame.rhs_count)
         return;
     const interleaved to(a, a.step, group);
     const scalar *x = terms<true>(&a.frame, &a.frame.states[rhs].weights, a.step, rhs).x;
     for (int64_t k = int64_t(blockIdx.x / group_count(a)) * KRY_BLOCK + threadIdx.x;
-         k < int64_t(to.length) * GROUP; k += int64_t(a.blocks) * KRY_BLOCK)
-        to.entries[k] = x[k / GROUP];
+         k < int64_t(to.length) * a.group; k += int64_t(a.blocks) * KRY_BLOCK)
+        to.entries[k] = x[k >> (__ffs(a.group) - 1)];
 }
 
 // A lane's entry of one level.
@@ -65,33 +60,47 @@ KRY_INLINE placed_entry fetch_entry(cursor<from::global_once> &entries, const sc
 
 // Each run of READERS lanes takes its lanes' entries in turn: sums[k] is for the k-th of them, and
 // for the right-hand sides that this lane reads.
+template <int READERS>
 KRY_INLINE void multiply_lines(const kry_slices &layout, const kry_slice &slice,
                                const interleaved &group, factors (&sums)[READERS])
 {
-    const auto *lines = opaque(reinterpret_cast<const cache_line *>(
+    struct line {
+        complex<double> part[READERS];
+    };
+    const auto *lines = opaque(reinterpret_cast<const line *>(
         reinterpret_cast<const factors *>(group.entries) + lane_number() % READERS));
     cursor<from::global_once> entries(slice, layout.words);
     const scalar *values = opaque(static_cast<const scalar *>(layout.values) + slice.value);
     const int first = lane_number() / READERS * READERS;
-    placed_entry next = fetch_entry(entries, values, 0);
-    for (int level = 0; level < entries.depth; level++) {
-        const int column = entries.column(level, next.base, next.offset, group.length);
-        const scalar entry = entries.has(level) ? next.value : scalar{};
-        next = fetch_entry(entries, values, level + 1);
-        factors x[READERS];
+    constexpr int LEVELS = 8 / READERS; // so that eight loads of x are under way
+    placed_entry next[LEVELS];
 #pragma unroll
-        for (int k = 0; k < READERS; k++) {
-            const int line = from_lane(column, first + k);
-            const complex<double> bits = load<from::global>(lines[line].part);
-            memcpy(&x[k], &bits, sizeof bits);
+    for (int l = 0; l < LEVELS; l++)
+        next[l] = fetch_entry(entries, values, l);
+    for (int level = 0; level < entries.depth; level += LEVELS) {
+        int column[LEVELS];
+        scalar entry[LEVELS];
+        factors x[LEVELS][READERS];
+#pragma unroll
+        for (int l = 0; l < LEVELS; l++) {
+            column[l] = entries.column(level + l, next[l].base, next[l].offset, -1);
+            entry[l] = entries.has(level + l) ? next[l].value : scalar{};
+            next[l] = fetch_entry(entries, values, level + LEVELS + l);
+        }
+#pragma unroll
+        for (int k = 0; k < LEVELS * READERS; k++) {
+            const int wanted = from_lane(column[k / READERS], first + k % READERS);
+            const complex<double> bits = load<from::global>(lines[wanted].part);
+            memcpy(&x[k / READERS][k % READERS], &bits, sizeof bits);
         }
         __syncwarp(); // as in add_levels
 #pragma unroll
-        for (int k = 0; k < READERS; k++) {
-            const scalar value = from_lane(entry, first + k);
+        for (int k = 0; k < LEVELS * READERS; k++) {
+            const scalar value = from_lane(entry[k / READERS], first + k % READERS);
+            factors &sum = sums[k % READERS];
 #pragma unroll
-            for (int c = 0; c < GROUP / READERS; c++)
-                sums[k].of[c] = sums[k].of[c] + value * x[k].of[c];
+            for (int c = 0; c < factors::COUNT; c++)
+                sum.of[c] = sum.of[c] + value * x[k / READERS][k % READERS].of[c];
         }
     }
 }

@@ -11,16 +11,20 @@
 namespace krylith::KRY_NAMESPACE
 {
 
-constexpr int TAKERS = KRY_BLOCK / GROUP; // lanes that take one right-hand side
-
-struct group_memory {
-    factors lines[KRY_BLOCK][READERS + 1]; // one to a thread, padded to spread over the banks
-    kry_weights weights[GROUP];
-    uint8_t owner[KRY_BLOCK]; // the thread whose line holds each row
-};
-
-template <kry_step STEP>
+// READERS lanes read the factors of one entry, 16 bytes each.
+template <kry_step STEP, int READERS>
 struct group_block {
+    static constexpr int GROUP = READERS * factors::COUNT;
+    static constexpr int TAKERS = KRY_BLOCK / GROUP; // threads that take one right-hand side
+    static constexpr int TAKING_WARPS = KRY_CEIL_DIV(TAKERS, KRY_WARP);
+
+    struct group_memory {
+        factors lines[KRY_BLOCK][READERS + 1]; // one to a thread, padded to spread over the banks
+        kry_weights weights[GROUP];
+        double sums[KRY_MAX_SUMS][KRY_BLOCK_WARPS];
+        uint8_t owner[KRY_BLOCK]; // the thread whose line holds each row
+    };
+
     static constexpr bool PRODUCT = STEP == ANY_STEP || TERM[STEP] != KRY_TERM_NONE;
     const kry_launch &a;
     group_memory &shared;
@@ -94,7 +98,7 @@ struct group_block {
     // Leaves the entries of the next x in the place of the product's.
     KRY_MEMBER void take_rows(step_taker<STEP> &taker, int c, int member, bool has_next) const
     {
-        constexpr int BATCH = 2 * KRY_VECTOR_BATCH(KRY_TYPE);
+        constexpr int BATCH = KRY_MIN(2 * KRY_VECTOR_BATCH(KRY_TYPE), GROUP);
         const panel_slots panels(a, step, taker.rhs);
         const scalar *next =
             next_source(&a.frame, taker.weights, a.next) + taker.offset + first_row;
@@ -136,17 +140,24 @@ struct group_block {
             take_rows(taker, c, member, has_next);
             taker.take_part_of_tail(number, a.blocks, member, TAKERS);
         }
+        const int count = kry_describe(step).sums;
 #pragma unroll
-        for (int k = 0; k < KRY_MAX_SUMS; k++) {
-            if (k >= kry_describe(step).sums)
+        for (int k = 0; k < KRY_MAX_SUMS && k < count; k++) {
+            taker.sums[k] = warp_sum(taker.sums[k], 1, KRY_MIN(TAKERS, KRY_WARP));
+            if (TAKING_WARPS > 1 && lane_number() == 0)
+                shared.sums[k][warp_number()] = taker.sums[k];
+        }
+        __syncthreads();
+#pragma unroll
+        for (int k = 0; k < KRY_MAX_SUMS && k < count; k++) {
+            if (member != 0 || !(running >> c & 1))
                 break;
-            const double sum = warp_sum(taker.sums[k], 1, TAKERS);
-            if (member == 0 && running >> c & 1)
-                post(sum_slots(a, rhs, k) + number, sum);
+            for (int warp = 1; warp < TAKING_WARPS; warp++)
+                taker.sums[k] += shared.sums[k][warp_number() + warp];
+            post(sum_slots(a, rhs, k) + number, taker.sums[k]);
         }
         if (!has_next)
             return;
-        __syncthreads();
         scalar *to = interleaved(a, a.next, group).entries + int64_t(first_row) * GROUP;
         for (int k = threadIdx.x; k < rows * GROUP; k += KRY_BLOCK)
             if (running >> k % GROUP & 1)
@@ -154,22 +165,16 @@ struct group_block {
     }
 };
 
-template <kry_step STEP>
+template <kry_step STEP, int WIDTH>
 KRY_INLINE void many_rhs_step(const kry_launch &a)
 {
-    __shared__ group_memory rows;
+    using block = group_block<STEP, KRY_RHS_BYTES(WIDTH) / sizeof(factors)>;
+    __shared__ typename block::group_memory rows;
     __shared__ stepwise::memory shared;
-    const int64_t rhs = blockIdx.x - int64_t(a.blocks) * group_count(a);
-    if (rhs < 0) {
-        follow_previous_kernel();
-        group_block<STEP>(a, rows).run();
+    if (collect_at_end<STEP>(a, shared, group_count(a)))
         return;
-    }
-    stepwise collector(a, shared, a.blocks, int(rhs));
-    if (!collector.begin())
-        return;
-    step_taker<STEP> taker(&a.frame, collector.weights(), a.step, rhs);
-    collector.end(taker);
+    follow_previous_kernel();
+    block(a, rows).run();
 }
 
 } // namespace krylith::KRY_NAMESPACE

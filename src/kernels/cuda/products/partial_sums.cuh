@@ -56,9 +56,13 @@ struct panel_slots {
     int64_t rows;
     wide_slots<int64_t> slots;
 
+    KRY_MEMBER panel_slots(double *mailbox, int64_t rows, int last_panel, int64_t rhs)
+        : rows(rows), slots(mailbox, rows * last_panel, rhs)
+    {
+    }
+
     KRY_MEMBER panel_slots(const kry_launch &a, kry_step step, int64_t rhs)
-        : rows(a.frame.ld[kry_describe(step).operation]),
-          slots(a.panels, rows * a.sparse.last_panel, rhs)
+        : panel_slots(a.panels, a.frame.ld[kry_describe(step).operation], a.sparse.last_panel, rhs)
     {
     }
 
@@ -75,11 +79,11 @@ struct panel_slots {
 };
 
 // Takes the rows of one panel. Only the last hands them on to the step.
-template <class Taker>
+template <class Taker, class FindSlots>
 struct panel_taker {
-    const kry_launch &a;
+    FindSlots find_slots; // at each use, so that they take no registers in between
     Taker &whole;
-    int panel;
+    int panel, last_panel;
 
     KRY_MEMBER void load(int64_t, operands &) const
     {
@@ -88,8 +92,8 @@ struct panel_taker {
     template <class T>
     KRY_MEMBER void take(int64_t row, T t, const operands &) const
     {
-        const panel_slots slots(a, whole.step, whole.rhs);
-        if (panel < a.sparse.last_panel)
+        const panel_slots slots = find_slots();
+        if (panel < last_panel)
             return slots.post(panel, row, widen(t));
         operands in;
         whole.load(row, in);

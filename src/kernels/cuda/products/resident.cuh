@@ -8,18 +8,14 @@
 // block sends its new entries straight to the others' copies. A larger team meets in global memory.
 #pragma once
 
-#include "kernels/cuda/products/dense.cuh"
-#include "kernels/cuda/products/sparse.cuh"
+#include "kernels/cuda/products/pilot.cuh"
 
 namespace krylith::KRY_NAMESPACE
 {
 
-#define KRY_LIST_SUMS(name, operation, term, source, sums, ...) sums,
-constexpr int SUM_COUNT[] = {KRY_STEPS(KRY_LIST_SUMS)};
-
 // A block's part of one step: slices, or runs of dense rows, and the rows that they end.
 struct portion {
-    kry_slices sparse;
+    kry_slices sparse; // of a dense matrix, only the values
     int first, end;
     int first_row, end_row;
 };
@@ -29,8 +25,7 @@ struct resident_memory {
     kry_frame frame; // of this right-hand side alone
     portion portions[2];
     inbox inboxes[2];
-    // By sum, those of the first step first, and by warp of the cluster.
-    double sums[KRY_MAX_SUMS][KRY_MAX_CLUSTER * KRY_WARP];
+    int rhs, rank, passes; // here they take no registers from the products
 };
 
 static_assert(sizeof(resident_memory) <= KRY_RESIDENT_HEADER);
@@ -40,20 +35,32 @@ template <kry_step STEP>
 struct sending_taker : step_taker<STEP> {
     scalar *next_x = nullptr;
     inbox *box = nullptr;
-    int team = 0, rank = 0;
+    const int *rank = nullptr;
+    int team = 0;
 
     using step_taker<STEP>::step_taker;
 
-    template <class T>
-    KRY_MEMBER void take(int64_t row, T t, const operands &in)
+    // There are no registers to hold this step's operands during its product.
+    static constexpr bool LOADS_LATE = STEP == KRY_STEP_bidiagonal_v;
+
+    KRY_MEMBER void load(int64_t row, operands &in) const
     {
+        if (!LOADS_LATE)
+            step_taker<STEP>::load(row, in);
+    }
+
+    template <class T>
+    KRY_MEMBER void take(int64_t row, T t, operands in)
+    {
+        if (LOADS_LATE)
+            step_taker<STEP>::load(row, in);
         step_taker<STEP>::take(row, t, in);
         if (!next_x)
             return;
         const scalar entry = next_x[row];
 #pragma unroll
         for (int other = 0; other < KRY_MAX_CLUSTER; other++)
-            if (other < team && other != rank)
+            if (other < team && other != *rank)
                 box->send(other, next_x + row, entry);
     }
 };
@@ -62,12 +69,11 @@ template <kry_step FIRST, kry_step SECOND, bool DENSE>
 struct resident_block {
     const kry_resident &a;
     resident_memory &shared;
-    int rhs, rank;
+    const int &rhs = shared.rhs, &rank = shared.rank;
     int pass = 0;
 
     KRY_MEMBER explicit resident_block(const kry_resident &a)
-        : a(a), shared(*reinterpret_cast<resident_memory *>(dynamic_shared())),
-          rhs(blockIdx.x / a.team), rank(blockIdx.x % a.team)
+        : a(a), shared(*reinterpret_cast<resident_memory *>(dynamic_shared()))
     {
     }
 
@@ -86,8 +92,9 @@ struct resident_block {
                                     : matrix().sparse[which].count;
         portion own = {matrix().sparse[which], int(units * rank / a.team),
                        int(units * (rank + 1) / a.team)};
-        own.sparse.values =
-            static_cast<const scalar *>(own.sparse.values) + rhs * a.frame.batch_stride;
+        if (DENSE)
+            own.sparse.values = matrix().dense[which].values;
+        move_in_batch(own.sparse.values, a.frame, rhs);
         own.first_row = DENSE ? own.first * rows_at_once : own.sparse.slices[own.first].row;
         own.end_row = DENSE ? KRY_MIN(own.end * rows_at_once, matrix().dense[which].rows)
                             : own.sparse.slices[own.end].row;
@@ -154,6 +161,12 @@ struct resident_block {
     KRY_MEMBER void move_in()
     {
         constexpr int PRODUCTS = TERM[SECOND] == KRY_TERM_NONE ? 1 : 2;
+        __syncthreads(); // the pilot has done with this memory
+        if (threadIdx.x == 0) {
+            shared.rhs = blockIdx.x / a.team;
+            shared.rank = blockIdx.x % a.team;
+        }
+        __syncthreads();
         copy_units<uint64_t>(&shared.state, a.frame.states + rhs, sizeof(kry_state));
         copy_units<uint64_t>(&shared.frame, &a.frame, sizeof(kry_frame));
         if (threadIdx.x < 2) {
@@ -161,8 +174,10 @@ struct resident_block {
             shared.inboxes[threadIdx.x].open();
         }
         __syncthreads();
+        if (threadIdx.x == 0)
+            shared.passes = int(KRY_MIN(a.passes, kry_passes_left(&shared.state)));
         // Whole vectors come first, so that they lie at the same place in every block.
-        int used = KRY_RESIDENT_HEADER;
+        int used = KRY_RESIDENT_HEADER + KRY_MAX_SUMS * a.meeting_warps * sizeof(double);
 #pragma unroll 1
         for (int kind = KRY_STAGE_WHOLE; kind >= KRY_STAGE_NONE; kind--)
             stage_vectors(kry_staging(kind), shared.portions, used);
@@ -174,6 +189,13 @@ struct resident_block {
             if (threadIdx.x == 0)
                 shared.portions[which].sparse = own.sparse;
         }
+        if (DENSE && a.dense_span > 0) {
+            const scalar *values = static_cast<const scalar *>(shared.portions[0].sparse.values);
+            values = stage<scalar>(values, 0, a.dense_span, used);
+            __syncthreads();
+            if (threadIdx.x < 2)
+                shared.portions[threadIdx.x].sparse.values = values;
+        }
         if (a.clustered)
             cluster_barrier();
         __syncthreads();
@@ -182,6 +204,8 @@ struct resident_block {
     KRY_MEMBER void move_out() const
     {
         __syncthreads();
+        if (threadIdx.x < 2)
+            shared.inboxes[threadIdx.x].close();
         for (int place = 0; place < KRY_VECTOR_COUNT; place++) {
             const portion &own = shared.portions[side_of(place)];
             const int first = own.first_row * entry_bytes(place);
@@ -195,6 +219,13 @@ struct resident_block {
     }
 
     // ---- Meeting ----
+
+    // Its slots follow the header, by warp of the cluster. The first step's sums come first.
+    KRY_MEMBER double *slots_of(int sum) const
+    {
+        return reinterpret_cast<double *>(dynamic_shared() + KRY_RESIDENT_HEADER) +
+               sum * a.meeting_warps;
+    }
 
     // A warp posts COUNT numbers to the team, and each lane adds up some of the team's. The mailbox
     // is kept in a few copies, so that fewer blocks poll each, and two such take turns by pass.
@@ -244,7 +275,7 @@ struct resident_block {
             sums[k] = warp_sum(sums[k]);
 #pragma unroll
         for (int k = 0; k < COUNT; k++) {
-            double *slot = &shared.sums[SKIPPED + k][here * warps + warp_number()];
+            double *slot = slots_of(SKIPPED + k) + here * warps + warp_number();
             if (lane_number() == here)
                 *slot = sums[k];
             else if (lane_number() < blocks)
@@ -267,7 +298,7 @@ struct resident_block {
             for (int warp = lane_number(); warp < blocks * warps; warp += KRY_WARP)
 #pragma unroll
                 for (int k = 0; k < COUNT; k++)
-                    sums[k] += shared.sums[SKIPPED + k][warp];
+                    sums[k] += slots_of(SKIPPED + k)[warp];
 #pragma unroll
             for (int k = 0; k < COUNT; k++)
                 sums[k] = warp_sum(sums[k]);
@@ -321,7 +352,7 @@ struct resident_block {
             taker.next_x = next_source(frame, weights, NEXT);
             taker.box = &shared.inboxes[WHICH];
             taker.team = a.team;
-            taker.rank = rank;
+            taker.rank = &rank;
         }
 
         if (kry_describe(STEP).term == KRY_TERM_NONE) {
@@ -331,12 +362,13 @@ struct resident_block {
                 taker.take(row, scalar{}, in);
             }
         } else if constexpr (DENSE) {
-            const kry_dense dense = dense_for(matrix().dense[WHICH], a.frame, rhs);
+            kry_dense dense = matrix().dense[WHICH];
+            dense.values = own.sparse.values;
             const terms<true> term(frame, weights, STEP, 0);
             const crew crew(a.lanes[WHICH], dense.by_rows);
             for (int unit = first; unit < own.end; unit += warps)
-                multiply_rows<from::global>(dense, crew, unit * crew.count(), 0, dense.columns,
-                                            term, taker);
+                multiply_rows<from::anywhere>(dense, crew, unit * crew.count(), 0, dense.columns,
+                                              term, taker);
         } else {
             const terms<true> term(frame, weights, STEP, 0);
             const piece_slots pieces(
@@ -369,8 +401,7 @@ struct resident_block {
         move_in();
         if (shared.state.halt != KRY_RUNNING)
             return;
-        const int passes = int(KRY_MIN(a.passes, kry_passes_left(&shared.state)));
-        for (; pass < passes; pass++) {
+        for (; pass < shared.passes; pass++) {
             step<FIRST, SECOND, 0>();
             if (shared.state.halt != KRY_RUNNING)
                 break;
@@ -391,7 +422,12 @@ struct resident_block {
 template <kry_step FIRST, kry_step SECOND, bool DENSE>
 KRY_INLINE void resident_passes(const kry_resident &a)
 {
-    resident_block<FIRST, SECOND, DENSE>(a).run();
+    constexpr bool MINRES = FIRST == KRY_STEP_lanczos_product;
+    if (a.flight.rhs && !steer<MINRES, DENSE>(a, false))
+        return;
+    do
+        resident_block<FIRST, SECOND, DENSE>(a).run();
+    while (a.flight.rhs && steer<MINRES, DENSE>(a, true));
 }
 
 } // namespace krylith::KRY_NAMESPACE

@@ -12,6 +12,8 @@ constexpr kry_step ANY_STEP = KRY_STEP_COUNT;
 
 #define KRY_LIST_TERM(name, operation, term, ...) KRY_TERM_##term,
 constexpr kry_term TERM[] = {KRY_STEPS(KRY_LIST_TERM)};
+#define KRY_LIST_SUMS(name, operation, term, source, sums, ...) sums,
+constexpr int SUM_COUNT[] = {KRY_STEPS(KRY_LIST_SUMS)};
 
 // The terms of a product: if PLAIN, a_ij x_j in the vectors' precision; otherwise any, in double.
 template <bool PLAIN>
@@ -20,9 +22,11 @@ struct terms {
     const scalar *x;
     kry_term term;
     double a_scale;
+    const int32_t *former; // as in kry_slices; not for PLAIN
 
-    KRY_MEMBER terms(const kry_frame *frame, const kry_weights *weights, kry_step step, int64_t rhs)
-        : term(kry_describe(step).term), a_scale(weights->a_scale)
+    KRY_MEMBER terms(const kry_frame *frame, const kry_weights *weights, kry_step step, int64_t rhs,
+                     const int32_t *former = nullptr)
+        : term(kry_describe(step).term), a_scale(weights->a_scale), former(former)
     {
         const kry_step_info info = kry_describe(step);
         x = opaque(
@@ -268,6 +272,22 @@ struct stepwise {
         return sum;
     }
 };
+
+// Where a block works for a group of right-hand sides, those that collect their sums end the grid.
+// Says whether this is one.
+template <kry_step STEP>
+KRY_INLINE bool collect_at_end(const kry_launch &a, stepwise::memory &shared, int groups)
+{
+    const int64_t rhs = blockIdx.x - int64_t(a.blocks) * groups;
+    if (rhs < 0)
+        return false;
+    stepwise collector(a, shared, a.blocks, int(rhs));
+    if (collector.begin()) {
+        step_taker<STEP> taker(&a.frame, collector.weights(), a.step, rhs);
+        collector.end(taker);
+    }
+    return true;
+}
 
 // Ends a step whose sums have been through a reduction.
 KRY_INLINE void advance_after_reduction(const kry_launch &a)

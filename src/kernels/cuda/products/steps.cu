@@ -1,4 +1,5 @@
 // The solvers' kernels, compiled once for each KRY_TYPE into the table that KRY_TABLE fills.
+#include "kernels/cuda/products/bundle.cuh"
 #include "kernels/cuda/products/many_rhs.cuh"
 #include "kernels/cuda/products/read_once.cuh"
 #include "kernels/cuda/products/resident.cuh"
@@ -12,11 +13,25 @@
 #define KRY_ON_STEP(X, kind, step, blocks, body) \
     X(kind##_##step, kind[KRY_STEP_##step], KRY_BLOCK, blocks, body<KRY_STEP_##step >)
 
+#define KRY_MANY_RHS(X, name, step) \
+    X(few_rhs_##name, many_rhs[0][step], KRY_BLOCK, 2, many_rhs_step<step, 0>) \
+    X(more_rhs_##name, many_rhs[1][step], KRY_BLOCK, 2, many_rhs_step<step, 1>) \
+    X(many_rhs_##name, many_rhs[2][step], KRY_BLOCK, 2, many_rhs_step<step, 2>)
+
+#define KRY_RUNS(X, step) \
+    KRY_IF_REAL(X(pairs_##step, runs[2][KRY_STEP_##step], KRY_BLOCK, 3, runs_step<KRY_STEP_##step, 2>)) \
+    KRY_IF_REAL(X(triples_##step, runs[3][KRY_STEP_##step], KRY_BLOCK, 3, runs_step<KRY_STEP_##step, 3>))
+
 #define KRY_PRODUCT_KERNELS(X, step) \
     KRY_ON_STEP(X, sparse, step, BLOCKS, sparse_step) \
     KRY_ON_STEP(X, panels, step, BLOCKS, panels_step) \
     KRY_ON_STEP(X, adding, step, BLOCKS, adding_step) \
-    KRY_ON_STEP(X, many_rhs, step, 2, many_rhs_step) \
+    KRY_IF_REAL(KRY_ON_STEP(X, coded, step, BLOCKS, coded_step)) \
+    KRY_IF_REAL(KRY_ON_STEP(X, coded_panels, step, BLOCKS, coded_panels_step)) \
+    X(bundle_##step, bundle[false][KRY_STEP_##step], KRY_BLOCK, 2, bundle_step<KRY_STEP_##step, false>) \
+    X(interleaved_bundle_##step, bundle[true][KRY_STEP_##step], KRY_BLOCK, 2, bundle_step<KRY_STEP_##step, true>) \
+    KRY_RUNS(X, step) \
+    KRY_MANY_RHS(X, step, KRY_STEP_##step) \
     KRY_ON_STEP(X, vector, step, BLOCKS, vector_step) \
     KRY_UNLESS_LARGEST_TYPE(KRY_ON_STEP(X, long_rows, step, 3, long_rows_step))
 
@@ -43,16 +58,18 @@
     KRY_READ_ONCE_KERNELS(X, v, bidiagonal_v) \
     KRY_RESIDENT_KERNELS(X, least_squares, bidiagonal_u, bidiagonal_v) \
     KRY_PRODUCT_KERNELS(X, lanczos_product) \
-    KRY_ON_STEP(X, many_rhs, lanczos_update, 2, many_rhs_step) \
+    KRY_MANY_RHS(X, lanczos_update, KRY_STEP_lanczos_update) \
     KRY_ON_STEP(X, vector, lanczos_update, BLOCKS, vector_step) \
     KRY_RESIDENT_KERNELS(X, minres, lanczos_product, lanczos_update) \
     KRY_ON_STEP(X, sparse, blended_product, BLOCKS, sparse_step) \
+    KRY_IF_REAL(KRY_ON_STEP(X, coded, blended_product, BLOCKS, coded_step)) \
     KRY_ON_STEP(X, panels, blended_product, BLOCKS, panels_step) \
+    KRY_ON_STEP(X, sparse, lanczos_apply_m, BLOCKS, sparse_step) \
     KRY_ON_STEP(X, vector, lanczos_weigh, BLOCKS, vector_step) \
     KRY_ON_STEP(X, vector, bidiagonal_weigh, BLOCKS, vector_step) \
     KRY_ON_STEP(X, vector, blended_product, BLOCKS, vector_step) \
     X(sparse_check, sparse[ANY_STEP] = kernels->panels[ANY_STEP], KRY_BLOCK, 2, panels_step<ANY_STEP>) \
-    X(many_rhs_product, many_rhs[ANY_STEP], KRY_BLOCK, 2, many_rhs_step<ANY_STEP>) \
+    KRY_MANY_RHS(X, product, ANY_STEP) \
     X(vector_start_or_check, vector[ANY_STEP], KRY_BLOCK, 2, vector_step<ANY_STEP>) \
     X(dense_product, dense[0], KRY_BLOCK, BLOCKS, dense_parts<true>) \
     X(dense_check, dense[1], KRY_BLOCK, 2, dense_parts<false>) \
@@ -66,6 +83,12 @@
 #define KRY_UNLESS_LARGEST_TYPE(...) __VA_ARGS__
 #else
 #define KRY_UNLESS_LARGEST_TYPE(...)
+#endif
+
+#if KRY_TYPE <= 2
+#define KRY_IF_REAL(...) __VA_ARGS__
+#else
+#define KRY_IF_REAL(...)
 #endif
 
 namespace krylith::KRY_NAMESPACE

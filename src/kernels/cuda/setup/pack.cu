@@ -29,6 +29,26 @@ KRY_INLINE int lanes_for(int length, int depth)
     return length <= depth ? 1 : (length - 1) / depth + 1;
 }
 
+// Marks the lengths of run that the rows do not have, with a byte each in `counts`.
+KRY_PACK_KERNEL(break_runs)
+{
+    const int64_t entries = a.offsets[a.rows];
+    bool broken[KRY_LONGEST_RUN + 1] = {};
+    for (int64_t k = int64_t(blockIdx.x) * KRY_BLOCK + threadIdx.x;
+         k < KRY_MAX(entries, a.rows + 1LL) && !(broken[2] && broken[3]);
+         k += gridDim.x * KRY_BLOCK) {
+        const bool gap = k > 0 && k < entries && a.indices[k] != a.indices[k - 1] + 1;
+        const int64_t row_begins = k <= a.rows ? a.offsets[k] : 0;
+#pragma unroll
+        for (int run = 2; run <= KRY_LONGEST_RUN; run++)
+            broken[run] |= row_begins % run != 0 || (gap && k % run != 0);
+    }
+#pragma unroll
+    for (int run = 2; run <= KRY_LONGEST_RUN; run++)
+        if (__syncthreads_count(broken[run]) > 0 && threadIdx.x == 0)
+            reinterpret_cast<uint8_t *>(a.counts)[run] = true;
+}
+
 // A thread cuts a group of rows into slices. Until a slice is filled, its span is its rows.
 template <bool WRITES>
 KRY_INLINE void cut_group(const kry_packing &a)
@@ -91,14 +111,14 @@ KRY_INLINE int64_t own_slice()
     return int64_t(blockIdx.x) * KRY_BLOCK_WARPS + warp_number();
 }
 
-// A lane's entries of the compressed rows: `length` of them, `stride` apart.
+// A lane's entries of the compressed rows: `length` of them, in runs that are `stride` runs apart.
 struct lane_entries {
     int64_t first;
-    int length, stride;
+    int length, stride, run;
     bool begins_row;
     int depth, total; // of the slice
 
-    KRY_MEMBER lane_entries(const kry_packing &a, const kry_slice &slice)
+    KRY_MEMBER lane_entries(const kry_packing &a, const kry_slice &slice) : run(a.run)
     {
         const int lane = lane_number();
         const bool has_row = lane < slice.span;
@@ -111,9 +131,9 @@ struct lane_entries {
 
         // The least depth at which the rows fit in the warp.
         total = warp_sum(row.length);
-        int limit = KRY_MAX(1, KRY_CEIL_DIV(total, KRY_WARP));
+        int limit = run * KRY_MAX(1, KRY_CEIL_DIV(total, KRY_WARP * run));
         while (warp_sum(has_row ? lanes_for(row.length, limit) : 0) > KRY_WARP)
-            limit++;
+            limit += run;
         const int lanes = has_row ? lanes_for(row.length, limit) : 0;
         int end = lanes;
         for (int distance = 1; distance < KRY_WARP; distance *= 2) {
@@ -126,15 +146,15 @@ struct lane_entries {
         const int member = lane - from_lane(end - lanes, owner);
         const int row_length = from_lane(row.length, owner);
         stride = from_lane(lanes, owner);
-        first = from_lane(row.first, owner) + member;
-        length = member < stride ? KRY_CEIL_DIV(row_length - member, stride) : 0;
+        first = from_lane(row.first, owner) + member * run;
+        length = member < stride ? run * KRY_CEIL_DIV(row_length / run - member, stride) : 0;
         begins_row = member == 0;
         depth = warp_max(length);
     }
 
     KRY_MEMBER int64_t at(int level) const
     {
-        return first + level * stride;
+        return first + (run == 1 ? level * stride : level / run * run * stride + level % run);
     }
 };
 
@@ -171,7 +191,7 @@ KRY_PACK_KERNEL(measure_slices)
         far += alone && reach > a.far;
     }
 
-    const int short_words = own.depth + KRY_CEIL_DIV(own.total, 2);
+    const int short_words = own.depth + a.run * KRY_CEIL_DIV(own.total, 2 * a.run);
     int width = spread <= UINT16_MAX && short_words < own.total ? 2 : 4;
     if (__ballot_sync(ALL_LANES, !regular) == 0)
         width = 0;
@@ -189,12 +209,6 @@ KRY_PACK_KERNEL(measure_slices)
         atomicAdd(totals + 1, far);
 }
 
-template <class T>
-KRY_INLINE void move_value(const kry_packing &a, int64_t to, int64_t from)
-{
-    static_cast<T *>(a.values)[to] = static_cast<const T *>(a.from_values)[from];
-}
-
 KRY_PACK_KERNEL(fill_slices)
 {
     const int64_t s = own_slice();
@@ -206,8 +220,6 @@ KRY_PACK_KERNEL(fill_slices)
     if (s == a.slice_count) {
         if (lane_number() < a.value_bytes)
             static_cast<char *>(a.values)[value * a.value_bytes + lane_number()] = 0;
-        if (lane_number() < KRY_WORD_PADDING)
-            a.words[word + lane_number()] = 0;
         if (lane_number() == 0)
             slice = {value, word, a.rows};
         return;
@@ -215,29 +227,30 @@ KRY_PACK_KERNEL(fill_slices)
 
     const lane_entries own(a, slice);
     const int width = slice.width;
-    uint16_t *halves = reinterpret_cast<uint16_t *>(a.words + word + own.depth);
     int taken = 0;
     for (int level = 0; level < own.depth; level++) {
         const bool present = level < own.length;
         const unsigned lanes = __ballot_sync(ALL_LANES, present);
-        const int at = taken + count_before(lanes);
+        const int before = count_before(lanes), at = taken + before;
         const int column = present ? a.indices[own.at(level)] : 0;
         const int base = least(present, width == 0 ? column - lane_number() : column);
+        const auto write_words = [&](int32_t *all_words, int run) {
+            int32_t *words = all_words + word / run;
+            if (width != 4 && lane_number() == 0)
+                words[level / run] = base;
+            if (present && width == 4)
+                words[taken / run + before] = column;
+            if (present && width == 2)
+                reinterpret_cast<uint16_t *>(words + own.depth / run)[taken / run + before] =
+                    uint16_t(column - base);
+        };
+        write_words(a.words, 1);
+        if (a.run > 1 && level % a.run == 0)
+            write_words(a.run_words, a.run);
         taken += __popc(lanes);
-        if (width != 4 && lane_number() == 0)
-            a.words[word + level] = base;
         if (!present)
             continue;
-        if (width == 4)
-            a.words[word + at] = column;
-        if (width == 2)
-            halves[at] = uint16_t(column - base);
-        if (a.value_bytes == 4)
-            move_value<uint32_t>(a, value + at, own.at(level));
-        else if (a.value_bytes == 8)
-            move_value<uint64_t>(a, value + at, own.at(level));
-        else
-            move_value<uint4>(a, value + at, own.at(level));
+        move_value(a.value_bytes, a.values, value + at, a.from_values, own.at(level));
         if (a.origins.data)
             kry_set_index(a.origins, value + at, kry_index(a.from_origins, own.at(level)));
     }
@@ -246,8 +259,6 @@ KRY_PACK_KERNEL(fill_slices)
     __syncwarp();
     slice.lanes[lane_number()] = uint8_t(own.length + (own.begins_row ? KRY_LANE_BEGINS_ROW : 0));
     if (lane_number() == 0) {
-        if (width == 2 && own.total % 2 != 0)
-            halves[own.total] = 0;
         slice.value = value;
         slice.word = word;
         slice.depth = uint8_t(own.depth);
@@ -282,9 +293,39 @@ KRY_PACK_KERNEL(unpack_slices)
         const int at = entries.advance(level);
         const int column = entries.column(level, at, 0);
         if (entries.has(level)) {
-            a.to_rows[slice.value + at] = row;
-            a.to_columns[slice.value + at] = column;
+            a.to_rows[slice.value + at] = a.former ? a.former[row] : row;
+            a.to_columns[slice.value + at] = a.former ? a.former[column] : column;
         }
+    }
+}
+
+// Gives each real value a place in a hash table, unless that comes to be over half full. Which
+// place a value gets depends on the threads' order, and changes no result.
+KRY_PACK_KERNEL(code_values)
+{
+    const auto bits_of = [&](int64_t k) {
+        uint64_t bits = 0;
+        move_value(a.value_bytes, &bits, 0, a.values, k);
+        return bits;
+    };
+    const uint32_t *distinct = reinterpret_cast<const uint32_t *>(a.holders + KRY_TABLE_SIZE);
+    for (int64_t k = int64_t(blockIdx.x) * KRY_BLOCK + threadIdx.x; k < a.value_count;
+         k += int64_t(gridDim.x) * KRY_BLOCK) {
+        const uint64_t bits = bits_of(k);
+        unsigned code = bits * UINT64_C(0x9E3779B97F4A7C15) >> 56;
+        for (;; code = (code + 1) % KRY_TABLE_SIZE) {
+            unsigned long long holder = a.holders[code];
+            if (holder == 0 && (holder = atomicCAS(a.holders + code, 0, k + 1)) == 0) {
+                move_value(a.value_bytes, a.table, code, a.values, k);
+                atomicAdd(a.holders + KRY_TABLE_SIZE, 1);
+                break;
+            }
+            if (bits_of(holder - 1) == bits)
+                break;
+            if (load_live(distinct) > KRY_TABLE_SIZE / 2)
+                return;
+        }
+        a.codes[k] = uint8_t(code);
     }
 }
 
@@ -293,7 +334,8 @@ KRY_PACK_KERNEL(unpack_slices)
 const void *kry_pack_kernel(kry_pack_stage stage)
 {
     using namespace krylith::layout;
-    void (*const kernels[])(kry_packing) = {count_slices, cut_slices,   measure_slices,
-                                            fill_slices,  locate_tiles, unpack_slices};
+    void (*const kernels[])(kry_packing) = {break_runs,     count_slices, cut_slices,
+                                            measure_slices, fill_slices,  locate_tiles,
+                                            unpack_slices,  code_values};
     return reinterpret_cast<const void *>(kernels[stage]);
 }

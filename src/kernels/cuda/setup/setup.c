@@ -55,6 +55,7 @@ typedef struct packer {
     kry_sliced *sliced;
     kry_packing args;
     kry_buffer counts, sizes;
+    kry_csr renumbered;
     int64_t far; /* scattered entries in levels that reach over much of x */
 } packer;
 
@@ -67,15 +68,16 @@ static krylith_status run_stage(krylith_context *context, kry_pack_stage stage,
 
 /* Shallow slices give a small matrix enough warps, and keep those of its longest rows from being
  * much more work than the rest. Deep ones cost less, and cut fewer rows into pieces. */
-static int choose_depth(const krylith_context *context, const kry_csr *csr, int panels)
+static int choose_depth(const krylith_context *context, const kry_csr *csr, int panels, int run)
 {
     const double entries = (double)csr->entries.count;
     const double a_row = entries / fmax(1, csr->rows) / panels;
     const double a_thread = entries / (1024.0 * context->gpu->processors);
-    const double most = fmax(32, fmin(a_thread / 8, KRY_MAX_DEPTH));
+    const double most = run > 1 ? KRY_MAX_DEPTH : fmax(32, fmin(a_thread / 8, KRY_MAX_DEPTH));
     if (context->tuning.depth > 0)
         return KRY_MIN(context->tuning.depth, KRY_MAX_DEPTH);
-    return (int)fmax(8, fmin(ceil(fmax(fmin(1.4 * a_thread, 2 * a_row), a_row / 8)), most));
+    return (int)fmax(
+        8, fmin(ceil(fmax(fmin(1.4 * a_thread, (panels > 1 ? 1.4 : 2) * a_row), a_row / 8)), most));
 }
 
 /* Cuts the rows into slices, and finds where each one's values and words will lie. */
@@ -87,8 +89,11 @@ static krylith_status lay_out(packer *p, int panels)
     const int64_t groups = args->groups * panels;
     int64_t totals[3];
     args->panels = sliced->panels = panels;
-    args->depth = choose_depth(context, p->csr, panels);
-    args->piece_depth = context->tuning.depth > 0 ? args->depth : KRY_MAX(args->depth, 16);
+    const int run = args->run = sliced->run = panels == 1 ? args->run : 1;
+    const int depth = choose_depth(context, p->csr, panels, run);
+    const int piece_depth = context->tuning.depth > 0 ? depth : KRY_MAX(depth, 16);
+    args->depth = KRY_MAX(depth / run, 1) * run;
+    args->piece_depth = KRY_MAX(piece_depth / run, 1) * run;
     args->panel_width = (int32_t)KRY_CEIL_DIV((int64_t)p->csr->columns, panels);
     kry_release(context, &p->counts);
     kry_release(context, &p->sizes);
@@ -137,12 +142,17 @@ static int choose_panels(const packer *p)
 }
 
 /* A warp takes enough slices to outweigh the beginning and end of its block, and few enough that
- * the last blocks do not leave the GPU idle: fewer where long rows make slices uneven. */
+ * the last blocks do not leave the GPU idle: fewer where long rows make slices uneven, and more
+ * where they are quickly done, for a table of values and near gathers. */
 static int choose_slices_per_warp(const krylith_context *context, krylith_type type,
                                   const kry_sliced *sliced)
 {
     const int64_t count = KRY_MAX(sliced->slice_count, 1);
-    const int64_t entries = sliced->piece_count > 0 ? 1024 : type == KRYLITH_FLOAT ? 2048 : 1400;
+    const bool quick = sliced->codes.data && 10 * sliced->scattered < sliced->entries.count;
+    const int64_t entries = sliced->piece_count > 0                        ? 1024
+                            : quick                                        ? 4096
+                            : type == KRYLITH_FLOAT || sliced->former.data ? 2048
+                                                                           : 1400;
     const int64_t weighty = entries / (sliced->entries.count / count + 2 * (int64_t)KRY_WARP);
     const int64_t spread = count / context->gpu->processors / (16 * (int64_t)KRY_BLOCK_WARPS);
     const int64_t chosen =
@@ -176,47 +186,144 @@ static krylith_status order_tiles(packer *p)
                           (size_t)tiles * sizeof(int32_t));
 }
 
-static krylith_status pack(packer *p, krylith_type type)
+/* A smaller matrix stays in L2, or runs in the resident kernel. */
+static bool is_large(const krylith_context *context, krylith_type type, int64_t entries)
+{
+    return entries * KRY_SIZE_OF(type) > context->gpu->l2_bytes;
+}
+
+static krylith_status find_run(packer *p, krylith_type type)
+{
+    krylith_context *context = p->context;
+    const int64_t count = p->csr->entries.count;
+    const int forced = context->tuning.runs;
+    uint8_t broken[KRY_LONGEST_RUN + 1];
+    p->args.run = 1;
+    if (KRY_IS_COMPLEX(type) || count == 0 || forced == 2 ||
+        !(forced || is_large(context, type, count)))
+        return KRYLITH_OK;
+    p->args.counts = context->tally.data;
+    KRY_TRY(context->backend->fill(context, p->args.counts, 0, sizeof broken));
+    KRY_TRY(run_stage(context, KRY_BREAK_RUNS, &p->args,
+                      KRY_MIN(count, 2048 * (int64_t)context->gpu->processors)));
+    KRY_TRY(kry_fetch_bytes(context, broken, p->args.counts, sizeof broken));
+    for (int run = 2; run <= KRY_LONGEST_RUN; run++)
+        if (!broken[run])
+            p->args.run = run;
+    return KRYLITH_OK;
+}
+
+static krylith_status allocate_words(packer *p, kry_buffer *words, int run)
+{
+    KRY_TRY(kry_allocate(p->context, words, p->sliced->word_count / run + KRY_WORD_PADDING,
+                         sizeof(int32_t)));
+    return p->context->backend->fill(p->context, words->data, 0, words->bytes);
+}
+
+static krylith_status tabulate(packer *p, krylith_type type)
+{
+    krylith_context *context = p->context;
+    kry_sliced *sliced = p->sliced;
+    const int64_t count = sliced->entries.count + 1; /* with the zero that ends them */
+    const int forced = context->tuning.table;
+    uint64_t distinct;
+    if (KRY_IS_COMPLEX(type) || sliced->entries.origins.data || forced == 2 ||
+        !(forced || is_large(context, type, count)))
+        return KRYLITH_OK;
+    kry_release(context, &p->counts);
+    KRY_TRY(kry_allocate(context, &p->counts, KRY_TABLE_SIZE + 1, sizeof distinct));
+    KRY_TRY(kry_allocate(context, &sliced->table, KRY_TABLE_SIZE, KRY_SIZE_OF(type)));
+    KRY_TRY(kry_allocate(context, &sliced->codes, count, 1));
+    KRY_TRY(context->backend->fill(context, p->counts.data, 0, p->counts.bytes));
+    p->args.value_count = count;
+    p->args.codes = sliced->codes.data;
+    p->args.table = sliced->table.data;
+    p->args.holders = p->counts.data;
+    /* One block alone shows most matrices to have too many values, and sooner than all would. */
+    for (int whole = 0; whole < 2; whole++) {
+        p->args.value_count = whole ? count : KRY_MIN(count, 2LL * KRY_BLOCK);
+        KRY_TRY(run_stage(context, KRY_CODE_VALUES, &p->args,
+                          whole ? KRY_MIN(count, 2048 * (int64_t)context->gpu->processors) : 1));
+        KRY_TRY(
+            kry_fetch_bytes(context, &distinct, p->args.holders + KRY_TABLE_SIZE, sizeof distinct));
+        if (distinct > KRY_TABLE_SIZE / 2) {
+            kry_release(context, &sliced->codes);
+            kry_release(context, &sliced->table);
+            break;
+        }
+    }
+    return KRYLITH_OK;
+}
+
+/* Whether the rows are short and their entries scattered, as those of a mesh in no order are. */
+static bool may_be_a_mesh(const packer *p, krylith_type type)
+{
+    enum { LONGEST_MEAN_ROW = 128 };
+    const int64_t entries = p->csr->entries.count;
+    const int forced = p->context->tuning.renumber;
+    return forced ? forced == 1
+                  : is_large(p->context, type, entries / 2) && p->sliced->piece_count == 0 &&
+                        entries <= LONGEST_MEAN_ROW * (int64_t)p->csr->rows && 2 * p->far > entries;
+}
+
+static void read_from(packer *p, const kry_csr *csr)
+{
+    p->csr = csr;
+    p->args.offsets = csr->offsets.data;
+    p->args.indices = csr->indices.data;
+    p->args.from_values = csr->entries.values.data;
+    p->args.from_origins = kry_origins(&csr->entries);
+}
+
+static krylith_status pack(packer *p, krylith_type type, bool may_renumber)
 {
     krylith_context *context = p->context;
     const kry_values *entries = &p->csr->entries;
     kry_sliced *sliced = p->sliced;
+    KRY_TRY(find_run(p, type));
     KRY_TRY(lay_out(p, KRY_MAX(context->tuning.panels, 1)));
+    if (may_renumber && may_be_a_mesh(p, type))
+        KRY_TRY(kry_renumber(context, type, p->csr, &p->renumbered, &sliced->former));
+    if (sliced->former.data) {
+        read_from(p, &p->renumbered);
+        KRY_TRY(find_run(p, type));
+        KRY_TRY(lay_out(p, KRY_MAX(context->tuning.panels, 1)));
+    }
     if (context->tuning.panels == 0 && choose_panels(p) > 1)
         KRY_TRY(lay_out(p, choose_panels(p)));
 
-    KRY_TRY(kry_allocate(context, &sliced->words, sliced->word_count + KRY_WORD_PADDING,
-                         sizeof(int32_t)));
+    KRY_TRY(allocate_words(p, &sliced->words, 1));
+    if (sliced->run > 1)
+        KRY_TRY(allocate_words(p, &sliced->run_words, sliced->run));
     KRY_TRY(kry_allocate_values(context, &sliced->entries, type, entries->count,
                                 entries->origins.data != NULL, entries->origins_are_64));
     p->args.words = sliced->words.data;
+    p->args.run_words = sliced->run_words.data;
     p->args.values = sliced->entries.values.data;
     p->args.origins = kry_origins(&sliced->entries);
     KRY_TRY(run_stage(context, KRY_FILL_SLICES, &p->args,
                       ((int64_t)sliced->slice_count + 1) * KRY_WARP));
+    KRY_TRY(tabulate(p, type));
     sliced->slices_per_warp = choose_slices_per_warp(context, type, sliced);
 
     /* Pieces and panels depend on the natural order. */
     const bool large = (int64_t)p->csr->columns * p->args.value_bytes > context->gpu->l2_bytes / 4;
-    const bool free_order = sliced->piece_count == 0 && sliced->panels == 1;
+    const bool free_order = sliced->piece_count == 0 && sliced->panels == 1 && !sliced->former.data;
     return free_order && (large || context->tuning.slices > 0) ? order_tiles(p) : KRYLITH_OK;
 }
 
 krylith_status kry_cuda_pack(krylith_context *context, krylith_type type, const kry_csr *csr,
-                             kry_sliced *sliced)
+                             bool may_renumber, kry_sliced *sliced)
 {
     packer p = {.context = context,
-                .csr = csr,
                 .sliced = sliced,
-                .args = {.offsets = csr->offsets.data,
-                         .indices = csr->indices.data,
-                         .from_values = csr->entries.values.data,
-                         .from_origins = kry_origins(&csr->entries),
-                         .rows = csr->rows,
+                .args = {.rows = csr->rows,
                          .value_bytes = (int32_t)KRY_SIZE_OF(type),
                          .far = (int32_t)(context->gpu->l2_bytes / 16 / KRY_SIZE_OF(type)),
                          .groups = KRY_CEIL_DIV((int64_t)csr->rows, KRY_PACK_GROUP)}};
-    const krylith_status status = pack(&p, type);
+    read_from(&p, csr);
+    const krylith_status status = pack(&p, type, may_renumber);
+    kry_release_csr(context, &p.renumbered);
     kry_release(context, &p.counts);
     kry_release(context, &p.sizes);
     return status;
@@ -228,6 +335,7 @@ krylith_status kry_cuda_unpack(krylith_context *context, const kry_sliced *slice
     const kry_packing args = {.slice_count = sliced->slice_count,
                               .slices = sliced->slices.data,
                               .words = sliced->words.data,
+                              .former = sliced->former.data,
                               .to_rows = rows,
                               .to_columns = columns};
     return run_stage(context, KRY_UNPACK_SLICES, &args, (int64_t)sliced->slice_count * KRY_WARP);

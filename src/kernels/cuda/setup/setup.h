@@ -9,8 +9,12 @@ krylith_status kry_cuda_map(krylith_context *context, kry_map map, const void *a
 krylith_status kry_cuda_sort(krylith_context *context, kry_sort *sort);
 krylith_status kry_cuda_scan(krylith_context *context, int64_t *values, int64_t count);
 krylith_status kry_cuda_pack(krylith_context *context, krylith_type type, const kry_csr *csr,
-                             kry_sliced *sliced);
+                             bool may_renumber, kry_sliced *sliced);
 krylith_status kry_cuda_unpack(krylith_context *context, const kry_sliced *sliced, int32_t *rows,
                                int32_t *columns);
+
+/* renumber.c. Leaves `former` empty if the new order is no better. The caller releases both. */
+krylith_status kry_renumber(krylith_context *context, krylith_type type, const kry_csr *csr,
+                            kry_csr *renumbered, kry_buffer *former);
 
 #endif

@@ -1,13 +1,18 @@
 /* Sharing chunks among threads. */
-#ifndef KRY_CPU_TEAM_H
-#define KRY_CPU_TEAM_H
+#ifndef KRY_KERNELS_TEAM_H
+#define KRY_KERNELS_TEAM_H
 
 #ifdef _OPENMP
 #include <omp.h>
 #include <unistd.h>
 #endif
 
-#include "kernels/cpu/cpu.h"
+#include "runtime/context.h"
+
+/* How a workspace's threads have fared lately, in seconds. */
+typedef struct kry_team {
+    double debt, rest, alone_until;
+} kry_team;
 
 typedef uint64_t kry_chunk_fn(const void *job, int64_t chunk);
 
