@@ -29,7 +29,7 @@ library_sources = files(
   'kernels/cpu/algebra.c', 'kernels/cpu/algebra_library.c', 'kernels/cpu/backend.c', 'kernels/cpu/batch.c',
   'kernels/cpu/setup.c',
   'workspace/callbacks.c', 'workspace/centring.c', 'workspace/composed.c',
-  'workspace/distributed.c', 'workspace/low_rank.c',
+  'workspace/descent.c', 'workspace/distributed.c', 'workspace/low_rank.c',
   'workspace/operators.c', 'workspace/product.c', 'workspace/reduction.c',
   'workspace/step.c', 'workspace/transfer.c', 'workspace/work.c',
   'matrix/assemble.c', 'matrix/batch.c', 'matrix/check.c', 'matrix/matrix.c', 'matrix/measure.c',

@@ -5,7 +5,13 @@
 #include "base/portable.h"
 
 /* What a method needs of a matrix. */
-enum { KRY_NEED_FORWARD = 1, KRY_NEED_ADJOINT = 2, KRY_NEED_SYMMETRY = 4, KRY_NEED_TERMS = 8 };
+enum {
+    KRY_NEED_FORWARD = 1,
+    KRY_NEED_ADJOINT = 2,
+    KRY_NEED_SYMMETRY = 4,
+    KRY_NEED_TERMS = 8,
+    KRY_MAY_USE_SYMMETRY = 16 /* of a dense part, which need not have it */
+};
 
 /* An allocation. All zero means none. */
 typedef struct kry_buffer {

@@ -64,6 +64,14 @@ static inline bool kry_is_dense(const krylith_matrix *matrix)
     return matrix->desc.format == KRYLITH_DENSE;
 }
 
+/* Whether one triangle could serve for these needs, if the matrix turns out to be Hermitian. */
+static inline bool kry_may_be_halved(const krylith_matrix *matrix, unsigned needs)
+{
+    const krylith_matrix_desc *desc = &matrix->desc;
+    return (needs & KRY_MAY_USE_SYMMETRY) && kry_is_dense(matrix) && desc->rows == desc->columns &&
+           desc->triangle == KRYLITH_FULL;
+}
+
 static inline bool kry_is_sparse(const krylith_matrix *matrix)
 {
     return matrix->desc.format <= KRYLITH_COO;

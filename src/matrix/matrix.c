@@ -78,7 +78,7 @@ krylith_status kry_matrix_require(krylith_matrix *matrix, unsigned needs)
     /* A queued solve trusts new values to be as symmetric as the old. */
     const bool judged = (needs & KRY_NEED_SYMMETRY) && desc->triangle == KRYLITH_FULL &&
                         !(stale && matrix->context->queues);
-    if (judged && matrix->symmetry == KRY_SYMMETRY_UNKNOWN)
+    if ((judged || kry_may_be_halved(matrix, needs)) && matrix->symmetry == KRY_SYMMETRY_UNKNOWN)
         status = kry_judge_symmetry(matrix);
     if (status == KRYLITH_OK && judged && matrix->symmetry == KRY_ASYMMETRIC)
         status = KRY_FAIL(matrix->context, KRYLITH_ERROR_ARGUMENT, "%s", matrix->asymmetry.text);

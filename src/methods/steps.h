@@ -35,8 +35,10 @@ typedef struct kry_frame {
     /* With a reduction, a step leaves its sums here, KRY_MAX_SUMS for each right-hand side, and
      * does not run its recurrence. */
     double *sums;
-    int32_t omits_tail; /* another rank counts the sums over the damping rows */
-    double blend[3];    /* what blended_product takes of its product, KRY_B and KRY_X */
+    const double *earlier_sums; /* if not NULL, those of other rows, laid out likewise */
+    int32_t omits_tail;         /* another rank counts the sums over the damping rows */
+    int32_t skips_tail;         /* the damping rows go with later rows */
+    double blend[3];            /* what blended_product takes of its product, KRY_B and KRY_X */
 } kry_frame;
 
 /* What a product sums over row i. */
@@ -128,8 +130,16 @@ typedef struct kry_given {
     int64_t rhs_stride, part_stride, row_stride;
     int32_t parts;
     int32_t wide; /* the data is in double precision, whatever the type */
-    /* It is one part in the vectors' type, to which a pass's step adds its own sparse product. */
-    int32_t partial;
 } kry_given;
+
+/* What makes row i of a part's product, t, that of the whole matrix: w_i t + c g_i, or with
+ * `weighs_g`, w_i (t + c g_i). c is one number for each right-hand side. Each may be NULL, which
+ * stands for w = 1, g = 0 and c = 1. Only the steps of a pass are dressed. */
+typedef struct kry_dress {
+    const void *x; /* if not NULL, the part multiplies this in place of the step's own vector */
+    const void *w, *g, *c;
+    int64_t w_stride, g_stride, g_rhs_stride, c_rhs_stride;
+    int32_t conjugates_w, weighs_g;
+} kry_dress;
 
 #endif

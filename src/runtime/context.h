@@ -34,6 +34,7 @@ struct krylith_context {
     bool keeps_idle;            /* memory that this call leaves idle will soon be needed again */
     _Atomic(const void *) user; /* the thread that is inside a public call, or NULL */
     kry_buffer tally;           /* for kry_search */
+    kry_buffer in_reach;        /* host memory that kernels can write, until the next fetch */
     krylith_error error;
 };
 

@@ -14,7 +14,7 @@ static const char *memory_name(krylith_memory memory)
 }
 
 static krylith_status allocate(krylith_context *context, kry_buffer *buffer, int64_t count,
-                               int64_t size, krylith_memory memory)
+                               int64_t size, krylith_memory memory, bool clear)
 {
     const krylith_context_options *options = &context->options;
     const double needed = (double)count * (double)size;
@@ -29,13 +29,16 @@ static krylith_status allocate(krylith_context *context, kry_buffer *buffer, int
         if (options->allocate)
             data = options->allocate(options->allocator_user, bytes, memory, options->stream);
         else
-            data =
-                memory == KRYLITH_HOST ? malloc(bytes) : context->backend->allocate(context, bytes);
+            data = clear                    ? calloc(bytes, 1)
+                   : memory == KRYLITH_HOST ? malloc(bytes)
+                                            : context->backend->allocate(context, bytes);
     }
     if (!data)
         return KRY_FAIL(context, KRYLITH_ERROR_MEMORY,
                         "out of %s memory: %.0f bytes are needed, beside the %lld held",
                         memory_name(memory), needed, (long long)context->info.bytes);
+    if (clear && options->allocate)
+        memset(data, 0, bytes);
     *buffer = (kry_buffer){data, bytes};
     context->info.allocations++;
     if (memory == kry_home(context)) {
@@ -68,7 +71,7 @@ static void release(krylith_context *context, kry_buffer *buffer, krylith_memory
 krylith_status kry_allocate(krylith_context *context, kry_buffer *buffer, int64_t count,
                             int64_t size)
 {
-    return allocate(context, buffer, count, size, kry_home(context));
+    return allocate(context, buffer, count, size, kry_home(context), false);
 }
 
 void kry_release(krylith_context *context, kry_buffer *buffer)
@@ -79,9 +82,7 @@ void kry_release(krylith_context *context, kry_buffer *buffer)
 krylith_status kry_allocate_host(krylith_context *context, kry_buffer *buffer, int64_t count,
                                  int64_t size)
 {
-    KRY_TRY(allocate(context, buffer, count, size, KRYLITH_HOST));
-    memset(buffer->data, 0, buffer->bytes);
-    return KRYLITH_OK;
+    return allocate(context, buffer, count, size, KRYLITH_HOST, true);
 }
 
 void kry_release_host(krylith_context *context, kry_buffer *buffer)

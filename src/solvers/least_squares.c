@@ -95,9 +95,9 @@ static krylith_status step_v(kry_solve *solve)
 
 static krylith_status pass(kry_solve *solve)
 {
-    if (solve->work->frame.applies_m == KRY_INVERSE) {
+    if (solve->work->frame.applies_m != KRY_FACTOR) {
         KRY_TRY(kry_do_both(solve->work));
-        return weigh(solve);
+        return solve->work->frame.applies_m ? weigh(solve) : KRYLITH_OK;
     }
     KRY_TRY(kry_do(solve->work, KRY_STEP_bidiagonal_u));
     return step_v(solve);

@@ -50,7 +50,7 @@ krylith_status kry_arrange(kry_solve *solve)
     kry_work *work = solve->work;
     kry_frame *frame = &work->frame;
     const krylith_options *o = &solve->options;
-    kry_work_reset(work, solve->count);
+    kry_reset_frame(work, solve->count);
     frame->history_capacity = o->history_capacity;
 
     unsigned used = kry_arrange_preconditioner(solve->preconditioner, frame);
@@ -175,6 +175,7 @@ krylith_status kry_load(kry_solve *solve)
 {
     kry_work *work = solve->work;
     KRY_TRY(kry_arrange(solve));
+    kry_reset_states(work);
     KRY_TRY(import_problem(solve));
     KRY_TRY(kry_check_size(work->a, kry_magnitude(work->states[0].largest[KRY_IO_OPERATOR])));
     int64_t indefinite = solve->preconditioner->indefinite;

@@ -78,16 +78,21 @@ static bool has_ended(const kry_solve *solve)
 
 static krylith_status fly_to_end(kry_solve *solve, kry_flight *flight)
 {
+    krylith_context *context = solve->context;
+    const size_t bytes = (size_t)solve->count * sizeof(kry_rhs);
+    flight->reports = bytes <= context->in_reach.bytes ? context->in_reach.data : NULL;
     KRY_TRY(take_off(solve, flight));
     for (;;) {
-        KRY_TRY(kry_fetch_bytes(solve->context, solve->rhs, flight->rhs,
-                                (size_t)solve->count * sizeof(kry_rhs)));
+        KRY_TRY(flight->reports ? context->backend->wait(context)
+                                : kry_fetch_bytes(context, solve->rhs, flight->rhs, bytes));
+        if (flight->reports)
+            memcpy(solve->rhs, flight->reports, bytes);
         if (has_ended(solve))
             return KRYLITH_OK;
         KRY_TRY(kry_fetch_states(solve->work));
         KRY_TRY(kry_attend(solve));
         flight->goal = solve->goal;
-        KRY_TRY(solve->context->stepper->fly(solve->work, flight));
+        KRY_TRY(context->stepper->fly(solve->work, flight));
     }
 }
 

@@ -31,6 +31,34 @@ static krylith_status sum_stacked(const kry_operator *a, kry_passage p, kry_bloc
     return KRYLITH_OK;
 }
 
+static const void *from_row(const void *vector, int64_t offset, krylith_type type)
+{
+    return vector ? (const char *)vector + offset * KRY_SIZE_OF(type) : NULL;
+}
+
+static krylith_status descend_stacked(const kry_operator *a, kry_descent d)
+{
+    const kry_composed *c = a->own.data;
+    const kry_operator *upper = &c->parts[0], *lower = &c->parts[1];
+    if (d.step == KRY_STEP_bidiagonal_v && !d.dress.g) {
+        KRY_TRY(
+            lower->apply(lower, d.operation, d.count, kry_from_row(d.x, upper->rows), c->spare[1]));
+        kry_dress_with(&d.dress, c->spare[1]);
+        return kry_descend(upper, d);
+    }
+    if (d.step != KRY_STEP_bidiagonal_u)
+        return kry_settle(a, d);
+    kry_descent above = d;
+    above.for_later = c->sums;
+    KRY_TRY(kry_descend(upper, above));
+    d.earlier_sums = c->sums;
+    d.first_row += upper->rows;
+    d.room = kry_from_row(d.room, upper->rows);
+    d.dress.w = from_row(d.dress.w, upper->rows * d.dress.w_stride, a->type);
+    d.dress.g = from_row(d.dress.g, upper->rows * d.dress.g_stride, a->type);
+    return kry_descend(lower, d);
+}
+
 /* diag(rows) A diag(columns) */
 static krylith_status sum_scaled(const kry_operator *a, kry_passage p, kry_block x, kry_block y)
 {
@@ -46,6 +74,24 @@ static krylith_status sum_scaled(const kry_operator *a, kry_passage p, kry_block
     if (before.data && diagonal)
         KRY_TRY(KRY_WEIGH(&square, 0, p.count, y, y, before, p.term));
     return after.data ? KRY_WEIGH(a, to, p.count, y, y, after, p.term, adjoint) : KRYLITH_OK;
+}
+
+static krylith_status descend_scaled(const kry_operator *a, kry_descent d)
+{
+    const kry_composed *c = a->own.data;
+    const int to = (int)d.operation, from = 1 - to;
+    const kry_block before = kry_column_of(matrix_of(a)->parts[1 + from], 0);
+    const kry_block after = kry_column_of(matrix_of(a)->parts[1 + to], 0);
+    const bool adjoint = d.operation == KRYLITH_ADJOINT;
+    if (after.data && d.dress.w)
+        return kry_settle(a, d);
+    if (before.data) {
+        KRY_TRY(KRY_WEIGH(a, from, d.count, c->spare[from], d.x, before, .conjugate = adjoint));
+        d.x = c->spare[from];
+    }
+    if (after.data)
+        kry_dress_in(&d.dress, after, adjoint);
+    return kry_descend(&c->parts[0], d);
 }
 
 static krylith_status sum_terms(const kry_operator *a, kry_term term, krylith_operation operation,
@@ -94,13 +140,15 @@ static krylith_status make_room(const kry_operator *a, const kry_request *reques
     c->met = (kry_request){0};
     kry_release(a->context, &c->memory);
     KRY_TRY(kry_allocate(a->context, &c->memory, request->capacity,
-                         (ld[0] + ld[1] + ld[2]) * KRY_SIZE_OF(a->type)));
+                         (ld[0] + ld[1] + ld[2]) * KRY_SIZE_OF(a->type) +
+                             KRY_MAX_SUMS * (int64_t)sizeof(double)));
     kry_block next = {c->memory.data, 1, 0, a->type};
     for (int k = 0; k < 3; k++) {
         next.rhs_stride = ld[k];
         *blocks[k] = next;
         next = kry_from_row(next, request->capacity * ld[k]);
     }
+    c->sums = next.data;
     KRY_TRY(a->context->backend->fill(a->context, c->memory.data, 0, c->memory.bytes));
     c->met = *request;
     return KRYLITH_OK;
@@ -134,7 +182,8 @@ static krylith_status prepare(kry_operator *a, const kry_request *request)
     const unsigned both = KRY_NEED_FORWARD | KRY_NEED_ADJOINT;
     for (int k = 0; k < KRY_MOST_PARTS && c->parts[k].prepare; k++) {
         kry_request of_part = *request;
-        of_part.needs &= ~(unsigned)KRY_NEED_SYMMETRY; /* which only the whole has */
+        if (of_part.needs & KRY_NEED_SYMMETRY) /* which only the whole must have */
+            of_part.needs ^= KRY_NEED_SYMMETRY | KRY_MAY_USE_SYMMETRY;
         of_part.needs |= KRY_NEED_TERMS | (format_of(a) == KRY_CENTRED ? both : 0);
         if (k > 0 && has_low_rank(a))
             of_part = (kry_request){both | KRY_NEED_TERMS,
@@ -178,6 +227,9 @@ kry_operator kry_composed_operator(krylith_matrix *matrix)
     a.prepare = prepare;
     a.apply = apply;
     a.sum_terms = a.calls_back ? NULL : sum_terms;
+    a.descend = format_of(&a) == KRY_STACK    ? descend_stacked
+                : format_of(&a) == KRY_SCALED ? descend_scaled
+                                              : kry_descend_low_rank;
     a.close = close_composed;
     return a;
 }

@@ -3,6 +3,7 @@
 #define KRY_WORKSPACE_COMPOSED_H
 
 #include "elementwise/building/maps.h"
+#include "workspace/descent.h"
 #include "workspace/product.h"
 
 /* The vectors that centre A: U, V, one that is 0 at the constant columns and otherwise 1, and the
@@ -18,6 +19,7 @@ typedef struct kry_composed {
     kry_request met;
     kry_buffer memory;
     kry_block spare[2], inner; /* by side, and as long as U is wide; only those that are needed */
+    double *sums;              /* of a stack's upper rows, on their way to the lower */
     krylith_matrix *own[KRY_OWN_VECTORS];
     bool has_means; /* in V. The first product after `prepare` finds them, and waits */
     bool has_constant;
@@ -53,6 +55,24 @@ static inline kry_block kry_column_of(const krylith_matrix *matrix, int64_t k)
     return (kry_block){first, dense.row_stride, 0, matrix->desc.type};
 }
 
+/* Adds a block to the product of the next part, before the weights that the dress has so far. */
+static inline void kry_dress_with(kry_dress *dress, kry_block added)
+{
+    dress->g = added.data;
+    dress->g_stride = added.row_stride;
+    dress->g_rhs_stride = added.rhs_stride;
+    dress->weighs_g = true;
+}
+
+/* Weighs the product of the next part, and not what the dress adds so far. */
+static inline void kry_dress_in(kry_dress *dress, kry_block weights, bool conjugate)
+{
+    dress->w = weights.data;
+    dress->w_stride = weights.row_stride;
+    dress->conjugates_w = conjugate;
+    dress->weighs_g = false;
+}
+
 /* Runs the map weigh_rows, with the fields of its arguments from `to` on, on one side of `a`. */
 #define KRY_WEIGH(a, side, count, ...)                                                             \
     (a)->context->backend->map((a)->context, KRY_MAP_weigh_rows,                                   \
@@ -62,6 +82,7 @@ static inline kry_block kry_column_of(const krylith_matrix *matrix, int64_t k)
 /* low_rank.c */
 krylith_status kry_sum_with_low_rank(const kry_operator *a, kry_passage p, kry_block x,
                                      kry_block y);
+krylith_status kry_descend_low_rank(const kry_operator *a, kry_descent d);
 
 /* centring.c */
 krylith_status kry_open_centring(const kry_operator *a);

@@ -162,24 +162,21 @@ static krylith_status apply(const kry_operator *a, krylith_operation operation, 
     return sum_terms(a, KRY_TERM_PRODUCT, operation, count, x, y);
 }
 
-/* The inner part's product is fused, unless the ranks must add it up first. A library's products
- * cannot be, and the kernels for panels take no addend. */
-static krylith_status begin(const kry_operator *a, krylith_operation operation, int64_t count,
-                            kry_block x, kry_remainder *rest)
+/* The inner part's product is fused, unless the ranks must add it up first. */
+static krylith_status descend(const kry_operator *a, kry_descent d)
 {
-    const distributed *d = a->own.data;
-    const kry_operator *inner = &d->parts[KRY_INNER];
-    const kry_buffer *added = &d->buffers[ADDED + operation];
-    if (!inner->prepare || kry_work_of_product(inner)->product_elsewhere ||
-        (kry_has_whole_x(a) ? operation == KRYLITH_ADJOINT
-                            : a->share->parts[KRY_INNER]->sliced[operation].panels > 1))
-        return KRYLITH_OK;
-    *rest = (kry_remainder){inner,
-                            {d->ld[operation] ? added->data : NULL, 1, d->ld[operation], a->type}};
-    return kry_has_whole_x(a)
-               ? KRYLITH_OK
-               : (operation == KRYLITH_ADJOINT ? cross_adjoint : cross_forward)(
-                     a, (kry_passage){KRY_TERM_PRODUCT, operation, count}, x, rest->added, false);
+    const distributed *own = a->own.data;
+    const kry_operator *inner = &own->parts[KRY_INNER];
+    const int64_t ld = own->ld[d.operation];
+    const kry_block added = {ld ? own->buffers[ADDED + d.operation].data : NULL, 1, ld, a->type};
+    if (!inner->prepare || (kry_has_whole_x(a) && d.operation == KRYLITH_ADJOINT))
+        return kry_settle(a, d);
+    if (!kry_has_whole_x(a)) {
+        KRY_TRY((d.operation == KRYLITH_ADJOINT ? cross_adjoint : cross_forward)(
+            a, (kry_passage){KRY_TERM_PRODUCT, d.operation, d.count}, d.x, added, false));
+        kry_dress_with(&d.dress, added);
+    }
+    return kry_descend(inner, d);
 }
 
 krylith_status kry_outer_squares(const kry_operator *a, kry_block ones, kry_block squares)
@@ -360,7 +357,7 @@ kry_operator kry_distributed_operator(krylith_matrix *matrix)
     a.prepare = prepare;
     a.apply = apply;
     a.sum_terms = rows.stored ? sum_terms : NULL;
-    a.begin = rows.stored ? begin : NULL;
+    a.descend = rows.stored ? descend : NULL;
     a.close = close_distributed;
     return a;
 }

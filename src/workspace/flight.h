@@ -8,7 +8,8 @@
 #include "methods/units.h"
 
 typedef struct kry_flight {
-    kry_rhs *rhs; /* on the device; one whose task is KRY_TASK_NONE has ended */
+    kry_rhs *rhs;     /* on the device; one whose task is KRY_TASK_NONE has ended */
+    kry_rhs *reports; /* if not NULL, a copy of those on the host, as each launch leaves them */
     kry_goal goal;
     kry_scales scales;
     kry_tests tests;

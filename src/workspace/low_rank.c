@@ -87,3 +87,29 @@ krylith_status kry_sum_with_low_rank(const kry_operator *a, kry_passage p, kry_b
                ? KRY_WEIGH(a, 1, p.count, y, y, kry_column_of(c->own[KRY_VARIES], 0))
                : KRYLITH_OK;
 }
+
+krylith_status kry_descend_low_rank(const kry_operator *a, kry_descent d)
+{
+    const kry_composed *c = a->own.data;
+    const factors f = factors_of(c, d.operation);
+    const kry_block varies = kry_column_of(c->has_constant ? c->own[KRY_VARIES] : NULL, 0);
+    const bool adjoint = d.operation == KRYLITH_ADJOINT;
+    if (d.dress.g || (adjoint && varies.data && d.dress.w) || (c->own[KRY_ONES] && !c->has_means))
+        return kry_settle(a, d);
+    if (varies.data && adjoint) {
+        kry_dress_in(&d.dress, varies, false);
+    } else if (varies.data) { /* as A's product may have been done already, with those weights */
+        KRY_TRY(KRY_WEIGH(a, 1, d.count, c->spare[1], d.x, varies));
+        d.x = c->spare[1];
+    }
+    KRY_TRY(f.right->apply(f.right, KRYLITH_ADJOINT, d.count, d.x, c->inner));
+    if (f.left->columns == 1) {
+        kry_dress_with(&d.dress, kry_column_of(f.left->self, 0));
+        d.dress.c = c->inner.data;
+        d.dress.c_rhs_stride = c->inner.rhs_stride;
+    } else {
+        KRY_TRY(f.left->apply(f.left, KRYLITH_FORWARD, d.count, c->inner, c->spare[d.operation]));
+        kry_dress_with(&d.dress, c->spare[d.operation]);
+    }
+    return kry_descend(&c->parts[0], d);
+}

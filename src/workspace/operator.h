@@ -23,11 +23,7 @@ typedef struct kry_rider {
 
 typedef struct kry_operator kry_operator;
 
-/* The end of a product: that of a stored part, plus a block if that has data. */
-typedef struct kry_remainder {
-    const kry_operator *part; /* a prepared product */
-    kry_block added;
-} kry_remainder;
+typedef struct kry_descent kry_descent;
 
 struct kry_operator {
     krylith_context *context;
@@ -53,10 +49,8 @@ struct kry_operator {
      * product may have a complex x. The request must have had KRY_NEED_TERMS. */
     krylith_status (*sum_terms)(const kry_operator *a, kry_term term, krylith_operation operation,
                                 int64_t count, kry_block x, kry_block y);
-    /* If not NULL, this may do a product but for a remainder, which a step can fuse. Otherwise it
-     * does nothing. */
-    krylith_status (*begin)(const kry_operator *a, krylith_operation operation, int64_t count,
-                            kry_block x, kry_remainder *rest);
+    /* If not NULL, this hands a step of a pass on to the operator's parts (descent.h). */
+    krylith_status (*descend)(const kry_operator *a, kry_descent d);
     void (*close)(kry_operator *a); /* may be NULL */
     void *self;
     kry_buffer own; /* host memory, which closing releases */

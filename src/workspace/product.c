@@ -1,4 +1,5 @@
 #include "workspace/product.h"
+#include "workspace/descent.h"
 
 const kry_scheme kry_product_scheme = {
     .pass = {KRY_STEP_forward_product, KRY_STEP_adjoint_product},
@@ -12,6 +13,7 @@ typedef struct product {
     kry_request met;
     int64_t epoch;
     double term_scale;
+    bool has_led[2]; /* by operation: in the last step that it took */
 } product;
 
 static void close_product(kry_operator *a)
@@ -53,6 +55,7 @@ static krylith_status prepare(kry_operator *a, const kry_request *request)
         KRY_TRY(kry_send_states(work));
         p->term_scale = scale;
     }
+    p->has_led[0] = p->has_led[1] = false;
     KRY_TRY(kry_prepare_a(work));
     a->version = p->stored.version;
     return KRYLITH_OK;
@@ -72,7 +75,11 @@ bool kry_can_fuse(const kry_operator *a)
 static kry_work *lend(const kry_operator *a, krylith_operation operation, int64_t count,
                       kry_block x, kry_block y)
 {
-    kry_work *work = &((product *)a->own.data)->work;
+    product *p = a->own.data;
+    kry_work *work = &p->work;
+    /* The step on u is always followed by a product with that u, but not so the step on v. */
+    work->follows = p->has_led[KRYLITH_FORWARD] && operation == KRYLITH_ADJOINT;
+    p->has_led[0] = p->has_led[1] = false;
     work->frame.rhs_count = (int32_t)count;
     work->frame.vector[KRY_FREE(operation)] = work->place[KRY_FREE(operation)] = y.data;
     work->frame.vector[KRY_FREE(1 - operation)] = work->place[KRY_FREE(1 - operation)] = x.data;
@@ -110,6 +117,17 @@ static krylith_status sum_terms(const kry_operator *a, kry_term term, krylith_op
                                 : kry_do(lend(a, operation, count, x, y), steps[term][operation]);
 }
 
+static krylith_status descend(const kry_operator *a, kry_descent d)
+{
+    product *p = a->own.data;
+    if (p->work.product_elsewhere)
+        return kry_settle(a, d);
+    p->work.follows = p->has_led[1 - d.operation];
+    p->has_led[1 - d.operation] = false;
+    p->has_led[d.operation] = d.leads;
+    return kry_take_by(&p->work, d);
+}
+
 kry_operator kry_product_of(krylith_matrix *matrix)
 {
     kry_operator a = kry_operator_of(matrix);
@@ -118,6 +136,7 @@ kry_operator kry_product_of(krylith_matrix *matrix)
         a.prepare = prepare;
         a.apply = apply;
         a.sum_terms = sum_terms;
+        a.descend = descend;
         a.close = close_product;
     }
     return a;

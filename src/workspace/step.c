@@ -1,5 +1,6 @@
 #include "workspace/step.h"
 #include "elementwise/building/maps.h"
+#include "workspace/descent.h"
 #include "workspace/product.h"
 #include "workspace/reduction.h"
 #include "workspace/stepper.h"
@@ -59,26 +60,12 @@ static krylith_status do_shared(kry_work *work, kry_step step)
     return kry_do_given(work, step, &product);
 }
 
-/* The step runs by the plan of the stored part, on the vectors of this workspace. */
-static krylith_status do_remainder(kry_work *work, kry_step step, const kry_remainder *rest)
-{
-    const kry_given added = {rest->added.data, rest->added.rhs_stride, 0, 1, 1, .partial = true};
-    kry_work on_part = *kry_work_of_product(rest->part);
-    KRY_TRY(kry_begin_sums(work));
-    on_part.scheme = work->scheme;
-    on_part.frame = work->frame;
-    on_part.frame.batch_stride = 0;
-    memcpy(on_part.place, work->place, sizeof work->place);
-    KRY_TRY(work->context->stepper->step(&on_part, step, added.data ? &added : NULL));
-    return kry_reduce_sums(work, step);
-}
-
 krylith_status kry_do_by(kry_work *work, kry_step step, const kry_operator *matrix)
 {
-    return do_remainder(work, step, &(kry_remainder){.part = matrix});
+    return kry_take_by(kry_work_of_product(matrix), kry_begin_descent(work, step));
 }
 
-krylith_status kry_do(kry_work *work, kry_step step)
+static krylith_status do_step(kry_work *work, kry_step step, bool leads)
 {
     const kry_step_info info = kry_describe(step);
     const bool iterates = info.term == KRY_TERM_PRODUCT && work->scheme->method &&
@@ -90,22 +77,20 @@ krylith_status kry_do(kry_work *work, kry_step step)
     if (!kry_is_product(info.term))
         return info.term != KRY_TERM_NONE && work->a->sum_terms ? do_on_entries(work, step)
                                                                 : kry_do_given(work, step, NULL);
-    const int source = kry_common_source(work, step);
-    kry_remainder rest = {0};
-    if (work->a->begin && iterates)
-        KRY_TRY(work->a->begin(work->a, info.operation, work->frame.rhs_count,
-                               kry_block_of(work, source), &rest));
-    if (rest.part)
-        return do_remainder(work, step, &rest);
-    const kry_block product = kry_product_block(work, info.operation);
-    KRY_TRY(kry_apply_a(work, info.operation, source));
-    return kry_do_given(work, step, &product);
+    kry_descent d = kry_begin_descent(work, step);
+    d.leads = leads;
+    return (iterates ? kry_descend : kry_settle)(work->a, d);
+}
+
+krylith_status kry_do(kry_work *work, kry_step step)
+{
+    return do_step(work, step, false);
 }
 
 krylith_status kry_do_both(kry_work *work)
 {
-    if (work->a->stored && !work->reduction)
+    if (work->a->stored && !work->reduction && !work->shared)
         return work->context->stepper->iterate(work, 1);
-    KRY_TRY(kry_do(work, work->scheme->pass[0]));
-    return kry_do(work, work->scheme->pass[1]);
+    KRY_TRY(do_step(work, work->scheme->pass[0], true));
+    return do_step(work, work->scheme->pass[1], !work->frame.applies_m);
 }

@@ -140,7 +140,7 @@ void kry_work_close(kry_work *work)
     kry_release_host(context, &work->host_states);
 }
 
-void kry_work_reset(kry_work *work, int64_t count)
+void kry_reset_frame(kry_work *work, int64_t count)
 {
     kry_frame *frame = &work->frame;
     memcpy(frame->vector, work->place, sizeof frame->vector);
@@ -153,9 +153,20 @@ void kry_work_reset(kry_work *work, int64_t count)
     frame->z_flips = work->scheme->z_flips;
     frame->has_scaling = frame->applies_m = frame->builds_scaling = 0;
     frame->history_capacity = 0;
+}
+
+void kry_reset_states(kry_work *work)
+{
+    const int64_t count = work->frame.rhs_count;
     memset(work->states, 0, (size_t)count * sizeof *work->states);
     for (int64_t c = 0; c < count; c++)
         work->states[c].weights.a_scale = 1;
+}
+
+void kry_work_reset(kry_work *work, int64_t count)
+{
+    kry_reset_frame(work, count);
+    kry_reset_states(work);
 }
 
 int64_t kry_count_halted(const kry_work *work, kry_halt halt)
@@ -250,7 +261,10 @@ kry_dense kry_step_matrix(const kry_work *work, kry_step step)
 {
     const kry_scheme *scheme = work->scheme;
     kry_dense dense = kry_matrix_dense(work->a->stored, work->layout[kry_describe(step).operation]);
-    if ((scheme->needs & KRY_NEED_SYMMETRY) && step == scheme->pass[0] &&
+    const bool hermitian =
+        kry_is_hermitian(work) || (kry_may_be_halved(work->a->stored, work->needs) &&
+                                   work->a->stored->symmetry == KRY_SYMMETRIC);
+    if ((scheme->needs & KRY_NEED_SYMMETRY) && step == scheme->pass[0] && hermitian &&
         dense.triangle == KRYLITH_FULL)
         dense.triangle = dense.by_rows ? KRYLITH_LOWER : KRYLITH_UPPER;
     return dense;

@@ -26,6 +26,12 @@ typedef struct kry_work {
     bool owes; /* the sums of `owed` wait to be reduced together with what comes next */
     kry_step owed;
 
+    /* A step that `leads` may also do the next step's product, while it has A's rows at hand. One
+     * that `follows` such a step may take that. */
+    bool leads, follows;
+    kry_dress dress; /* these two only in a part's view of the whole (descent.h) */
+    void *room;
+
     kry_frame frame;
     void *place[KRY_VECTOR_COUNT]; /* those held; a solve copies the ones it uses to the frame */
     kry_state *states;             /* the host's copy, with the running count after the last */
@@ -49,6 +55,9 @@ krylith_status kry_require_vectors(kry_work *work, unsigned places);
 
 /* Starts afresh with this many right-hand sides, all running, on an unscaled A. */
 void kry_work_reset(kry_work *work, int64_t count);
+/* Its two halves. A pilot makes its own states. */
+void kry_reset_frame(kry_work *work, int64_t count);
+void kry_reset_states(kry_work *work);
 /* Copy the states from and to the host. Fetching waits. */
 krylith_status kry_send_states(kry_work *work);
 krylith_status kry_fetch_states(kry_work *work);
@@ -104,6 +113,11 @@ static inline bool kry_reads_dense(const kry_work *work)
 static inline bool kry_is_hermitian(const kry_work *work)
 {
     return work->layout[KRYLITH_ADJOINT] == KRYLITH_FORWARD;
+}
+
+static inline bool kry_is_dressed(const kry_work *work)
+{
+    return work->dress.x || work->dress.w || work->dress.g;
 }
 
 /* The dense matrix that a step reads. A Hermitian one is iterated on by one triangle, and checked

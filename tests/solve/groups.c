@@ -22,6 +22,7 @@
     X(columns)                                                                                     \
     X(fitting)                                                                                     \
     X(composed)                                                                                    \
+    X(nests)                                                                                       \
     X(batches)                                                                                     \
     X(ranks)                                                                                       \
     X(ranks_failing)                                                                               \

@@ -11,7 +11,7 @@ solve_groups = [
   'abi', 'interface', 'compare', 'hard', 'trivial', 'stops', 'units', 'singular', 'preconditioners',
   'own_matrix', 'factor', 'multigrid', 'multigrid_saddle', 'multigrid_resources', 'automatic',
   'operators', 'columns', 'updates', 'watching', 'bad_matrices', 'bad_solves', 'allocation',
-  'scale_free', 'fitting', 'composed', 'ranks', 'ranks_failing', 'streams', 'queued', 'repeat',
+  'scale_free', 'fitting', 'composed', 'nests', 'ranks', 'ranks_failing', 'streams', 'queued', 'repeat',
   'load', 'batches', 'properties', 'huge',
 ]
 harness_deps = [reference_dep, cmocka_dep, math_dep, cudart_dep, dependency('threads')]

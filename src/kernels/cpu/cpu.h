@@ -25,6 +25,7 @@ typedef struct kry_cpu_plan {
     krylith_operation lead;
     int64_t sums; /* for each right-hand side */
     kry_given parts;
+    bool primed; /* they hold the next step's product */
 } kry_cpu_plan;
 
 /* The steps of one scalar type. */

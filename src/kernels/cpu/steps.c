@@ -6,8 +6,7 @@
 
 enum { CACHED_BYTES = 16384 };
 
-/* One step over all rows. Its product comes from `given`, or else `csr`, or else `dense`;
- * or from both of the first two. */
+/* One step over all rows. Its product comes from `given`, or else `csr`, or else `dense`. */
 typedef struct sweep {
     const kry_work *work;
     kry_step step;
@@ -51,6 +50,16 @@ static operand operand_of(const kry_frame *frame, const kry_step_info *info, int
     return (operand){info->term, source + rhs * frame->ld[1 - info->operation], weights->a_scale};
 }
 
+static operand own_operand(const sweep *s, int64_t rhs)
+{
+    const kry_frame *frame = &s->work->frame;
+    const scalar *other = s->work->dress.x;
+    operand in = operand_of(frame, &s->info, rhs);
+    if (other)
+        in.x = other + rhs * frame->ld[1 - s->info.operation];
+    return in;
+}
+
 static wide *part_of(const kry_given *parts, int64_t rhs, int64_t part)
 {
     return (wide *)parts->data + rhs * parts->rhs_stride + part * parts->part_stride;
@@ -59,8 +68,9 @@ static wide *part_of(const kry_given *parts, int64_t rhs, int64_t part)
 static void clear_parts(const sweep *s, int64_t chunk)
 {
     for (int64_t rhs = 0; s->parts && rhs < s->work->frame.rhs_count; rhs++)
-        memset(part_of(s->parts, rhs, chunk), 0,
-               (size_t)(s->csr ? s->csr->columns : s->dense.columns) * sizeof(wide));
+        if (s->work->frame.states[rhs].halt == KRY_RUNNING) /* a paused one keeps its product */
+            memset(part_of(s->parts, rhs, chunk), 0,
+                   (size_t)(s->csr ? s->csr->columns : s->dense.columns) * sizeof(wide));
 }
 
 /* Some of a chunk's rows. */
@@ -78,23 +88,50 @@ static void leave_part(const sweep *s, const operand *next, int64_t first, int c
         adjoint_part(&s->dense, next, first, count, part);
 }
 
+WIDE_REGISTERS static void dress_rows(kry_dress d, int64_t rhs, const run_of_rows *run,
+                                      const wide *product, wide *t)
+{
+    const scalar *w = d.w, *g = d.g, *c = d.c;
+    const wide factor = c ? c[rhs * d.c_rhs_stride] : 1;
+    for (int r = 0; r < run->count; r++) {
+        const int64_t row = run->first + r;
+        const wide added = g ? times(factor, g[rhs * d.g_rhs_stride + row * d.g_stride]) : 0;
+        const wide weight = w ? conjugate_if(d.conjugates_w, w[row * d.w_stride]) : 1;
+        t[r] = times(weight, product[r]) + (d.weighs_g ? times(weight, added) : added);
+    }
+}
+
+/* What the adjoint of a weighed part multiplies. */
+WIDE_REGISTERS static void weigh_back(kry_dress d, const run_of_rows *run, const scalar *from,
+                                      scalar *to)
+{
+    const scalar *w = d.w;
+    for (int64_t row = run->first; row < run->first + run->count; row++)
+        to[row] = narrow(times(conjugate_if(!d.conjugates_w, w[row * d.w_stride]), from[row]));
+}
+
 static void take_run(const sweep *s, const run_of_rows *run, int64_t rhs, double *sums)
 {
     const kry_frame *frame = &s->work->frame;
+    const kry_dress *dress = &s->work->dress;
     const kry_weights *weights = &frame->states[rhs].weights;
+    const int64_t offset = rhs * frame->ld[s->info.operation];
     const kry_step_info other = kry_describe(s->work->scheme->pass[1 - s->info.operation]);
-    const operand next = s->parts ? operand_of(frame, &other, rhs) : (operand){0};
+    operand next = s->parts ? operand_of(frame, &other, rhs) : (operand){0};
+    const scalar *fresh = next.x;
+    scalar *weighed = s->parts && dress->w ? (scalar *)s->work->room + offset : NULL;
     wide *part = s->parts ? part_of(s->parts, rhs, run->chunk) : NULL;
     const bool owes = s->lags && !run->begins_chunk;
     wide t[RUN];
     const wide *product = t;
-    const bool complete = s->given && !s->given->partial;
-    if (complete && s->given->parts == 1 && (s->given->wide || sizeof(scalar) == sizeof(wide))) {
+    if (weighed)
+        next.x = weighed;
+    if (s->given && s->given->parts == 1 && (s->given->wide || sizeof(scalar) == sizeof(wide))) {
         product = part_of(s->given, rhs, 0) + run->first;
-    } else if (complete) {
+    } else if (s->given) {
         given_rows(s->given, rhs, run->first, run->count, t);
     } else {
-        const operand in = operand_of(frame, &s->info, rhs);
+        const operand in = own_operand(s, rhs);
         if (owes && run->count < s->run)
             leave_part(s, &next, run->first - s->run, s->run, part);
         if (s->csr)
@@ -103,11 +140,14 @@ static void take_run(const sweep *s, const run_of_rows *run, int64_t rhs, double
             dense_rows_and_part(&s->dense, &in, &next, run->first, run->count, t, part);
         else
             dense_rows(&s->dense, &in, run->first, run->count, t);
-        for (int r = 0; s->given && r < run->count; r++)
-            t[r] += ((const scalar *)s->given->data)[rhs * s->given->rhs_stride + run->first + r];
     }
-    takers[s->step].rows(frame, weights, rhs * frame->ld[s->info.operation] + run->first,
-                         run->count, product, sums);
+    if (dress->w || dress->g) {
+        dress_rows(*dress, rhs, run, product, t);
+        product = t;
+    }
+    takers[s->step].rows(frame, weights, offset + run->first, run->count, product, sums);
+    if (weighed)
+        weigh_back(*dress, run, fresh, weighed);
     if (part && (!s->lags || run->ends_chunk))
         leave_part(s, &next, run->first, run->count, part);
 }
@@ -137,7 +177,8 @@ static uint64_t take_chunk(const void *job, int64_t chunk)
     const int64_t tail_end = frame->length[1] * (chunk + 1) / s->chunks;
     for (int64_t rhs = 0; rhs < frame->rhs_count; rhs++) {
         const kry_state *state = &frame->states[rhs];
-        if (state->halt != KRY_RUNNING || !kry_has_tail(s->step, &state->weights))
+        if (state->halt != KRY_RUNNING || frame->skips_tail ||
+            !kry_has_tail(s->step, &state->weights))
             continue;
         for (int64_t first = frame->length[1] * chunk / s->chunks; first < tail_end; first += RUN)
             takers[s->step].tail(frame, &state->weights, rhs * frame->ld[1] + first,
@@ -157,7 +198,7 @@ static uint64_t fill_part(const void *job, int64_t chunk)
     for (int64_t first = chunk_start(s, chunk); first < end; first += s->run) {
         const int64_t count = KRY_MIN(s->run, end - first);
         for (int64_t rhs = 0; rhs < frame->rhs_count; rhs++) {
-            const operand in = operand_of(frame, &s->info, rhs);
+            const operand in = own_operand(s, rhs);
             if (frame->states[rhs].halt != KRY_RUNNING)
                 continue;
             if (s->dense.triangle != KRYLITH_FULL)
@@ -185,6 +226,8 @@ static void run_sweep(const sweep *s)
         double sums[KRY_MAX_SUMS] = {0};
         if (frame->states[rhs].halt != KRY_RUNNING)
             continue;
+        if (frame->earlier_sums)
+            memcpy(sums, frame->earlier_sums + rhs * KRY_MAX_SUMS, sizeof sums);
         for (int64_t chunk = 0; chunk < s->chunks; chunk++)
             for (int k = 0; k < KRY_MAX_SUMS; k++)
                 sums[k] += sums_of(s->work, chunk)[rhs * KRY_MAX_SUMS + k];
@@ -290,43 +333,48 @@ static bool scatters(const kry_work *work)
            work->a->stored->csr[KRYLITH_FORWARD].offsets.data;
 }
 
+/* Least squares reads a full dense matrix, or a tall sparse one, once an iteration. */
+static bool reads_once(const kry_work *work)
+{
+    return (kry_reads_dense(work) || scatters(work)) && !kry_is_hermitian(work);
+}
+
 static void step(kry_work *work, kry_step which, const kry_given *given)
 {
     static const kry_given zero = {0};
+    kry_cpu_plan *plan = work->plan.data;
     sweep s = plain_sweep(work, which, given);
-    if (!given && s.info.term == KRY_TERM_NONE) {
-        s.given = &zero;
-    } else if (!given && which == KRY_STEP_adjoint_product && scatters(work)) {
+    const bool primed = plan->primed && work->follows;
+    plan->primed = work->leads && s.info.operation == plan->lead && reads_once(work);
+    if (given || s.info.term == KRY_TERM_NONE) {
+        s.given = given ? given : &zero;
+    } else if (plan->primed) {
+        s = leading_sweep(work, which);
+    } else if (primed) {
+        s.given = &plan->parts;
+    } else if (which == KRY_STEP_adjoint_product && scatters(work)) {
         sweep filling = leading_sweep(work, which);
         run_chunks(&filling, fill_part);
         s.given = filling.parts;
-    } else if (given ? given->partial : kry_reads_sparse(work)) {
+    } else if (kry_reads_sparse(work)) {
         s.csr = &work->a->stored->csr[work->layout[s.info.operation]];
         s.chunks = chunks_for(s.csr->entries.count + KRY_ROW_COST * s.rows);
-    } else if (!given) {
+    } else {
         dense_step(work, which);
         return;
     }
     run_sweep(&s);
 }
 
-/* Least squares reads a full dense matrix, or a tall sparse one, once an iteration. */
 static void iterate(kry_work *work, int64_t passes)
 {
-    const kry_cpu_plan *plan = work->plan.data;
-    const bool once = plan->parts.parts > 0 && !kry_is_hermitian(work);
-    const kry_given *product = NULL;
+    kry_work paired = *work;
+    paired.follows = false;
     for (int64_t pass = 1; pass <= passes && *work->frame.running > 0; pass++) {
         for (int half = 0; half < 2; half++) {
-            const kry_step which = work->scheme->pass[half];
-            if (once && half == (int)plan->lead && (half == 0 || pass < passes)) {
-                const sweep s = leading_sweep(work, which);
-                product = s.parts;
-                run_sweep(&s);
-            } else {
-                step(work, which, product);
-                product = NULL;
-            }
+            paired.leads = half == 0 || pass < passes;
+            step(&paired, work->scheme->pass[half], NULL);
+            paired.follows = true;
         }
     }
 }

@@ -111,6 +111,7 @@ static krylith_status equip(krylith_context *context)
     KRY_CUDA(context, cudaStreamCreateWithFlags(&gpu->own_stream, cudaStreamNonBlocking));
     KRY_CUDA(context,
              cudaHostAlloc((void **)&gpu->pinned, sizeof *gpu->pinned, cudaHostAllocDefault));
+    context->in_reach = (kry_buffer){gpu->pinned->fetched, sizeof gpu->pinned->fetched};
     for (int slot = 0; slot < 2; slot++)
         KRY_CUDA(context, cudaEventCreateWithFlags(&gpu->noted[slot], cudaEventDisableTiming));
     KRY_CUDA(context, cudaEventCreateWithFlags(&gpu->pending.ended, cudaEventDisableTiming));

@@ -37,7 +37,7 @@ typedef struct kry_gpu {
     kry_arena arena;
     struct {
         int32_t notes[2]; /* the running count at each of two events */
-        char fetched[1 << 16];
+        _Alignas(16) char fetched[1 << 20];
     } * pinned;
     cudaEvent_t noted[2];
     struct {

@@ -90,6 +90,27 @@ KRY_INLINE void prefetch(const void *address)
     asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
 }
 
+// From global to shared memory. The thread goes on, until it waits for all such copies.
+template <class Unit>
+KRY_INLINE void start_copy(Unit *to, const Unit *from)
+{
+#if __CUDA_ARCH__ >= 800
+    asm volatile(
+        "cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(unsigned(__cvta_generic_to_shared(to))),
+        "l"(from), "n"(sizeof(Unit))
+        : "memory");
+#else
+    *to = *from;
+#endif
+}
+
+KRY_INLINE void wait_for_copies()
+{
+#if __CUDA_ARCH__ >= 800
+    asm volatile("cp.async.wait_all;" ::: "memory");
+#endif
+}
+
 KRY_INLINE char *dynamic_shared()
 {
     extern __shared__ uint4 memory[];

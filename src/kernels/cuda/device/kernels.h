@@ -54,7 +54,8 @@ typedef struct kry_launch {
     int32_t team;      /* blocks that share a row; a cluster counts as one block */
     kry_slices sparse;
     kry_dense dense;
-    kry_given parts;      /* a product, on its way from one kernel to the next */
+    kry_given parts; /* a product, on its way from one kernel to the next */
+    kry_dress dress;
     void *interleaved[2]; /* by side */
     double *sums;         /* the mailbox of the blocks' sums */
     double *pieces;       /* the mailbox of long rows' pieces, sparse or dense */
@@ -119,10 +120,10 @@ typedef struct kry_kernels {
     const void *bundle[2][KRY_STEP_COUNT]; /* by whether x is interleaved */
     const void *runs[KRY_LONGEST_RUN + 1][KRY_STEP_COUNT];
     const void *long_rows[KRY_STEP_COUNT]; /* where there is one, better for deep slices */
-    const void *adding[KRY_STEP_COUNT];    /* sparse, with a partial product given */
+    const void *dressed[KRY_STEP_COUNT];   /* sparse, for a part of a larger matrix */
     const void *dense[2]; /* leaves parts: [0] in the vectors' precision, and [1] of any term */
     const void *symmetric, *interleave, *advance;
-    const void *read_once[KRY_STEP_COUNT][KRY_ROW_KINDS];
+    const void *read_once[2][KRY_ROW_KINDS]; /* by the operation of the step */
     const void *resident[KRY_STEP_COUNT][2]; /* by the pass's first step, and whether A is dense */
 } kry_kernels;
 

@@ -19,7 +19,9 @@ static void note_parts(const kry_work *work, kry_step step, int parts, demand *m
 
 static demand find_demand(const kry_work *work)
 {
-    demand most = {0};
+    /* A step on some of a composed matrix's rows may have more blocks than one on all. */
+    demand most = {.blocks =
+                       work->a->stored ? 0 : KRY_VECTOR_WAVES * work->context->gpu->processors};
     for (int step = 0; step < KRY_STEP_COUNT; step++) {
         const krylith_operation operation = kry_describe(step).operation;
         note_parts(work, step, 0, &most);
@@ -90,9 +92,11 @@ static krylith_status allocate_scratch(kry_work *work)
         plan->interleaved[side] = scratch + start[INTERLEAVED + side];
     plan->berths = (kry_berth *)(scratch + start[BERTHS]);
     plan->panel_rows = most.panel_rows;
-    if (start[REGIONS] > start[BERTHS])
-        KRY_TRY(context->backend->fill(context, plan->berths, 0,
-                                       (size_t)(start[REGIONS] - start[BERTHS])));
+    /* A part of a matrix also takes the products of right-hand sides that have halted. */
+    const int64_t cleared = start[work->needs & KRY_NEED_TERMS ? PARTS : BERTHS];
+    if (start[REGIONS] > cleared)
+        KRY_TRY(context->backend->fill(context, scratch + cleared, 0,
+                                       (size_t)(start[REGIONS] - cleared)));
     return context->backend->fill(context, scratch, 0xFF, (size_t)start[TEAMS]);
 }
 

@@ -84,8 +84,7 @@ static krylith_status plan_teams(const kry_work *work, int forced, kry_read_once
     grid.blocks = grid.cluster = cluster ? shape.team : 1;
     grid.cooperative = !cluster;
     KRY_TRY(kry_cuda_count_at_once(
-        work->context,
-        kry_plan_of(work)->kernels.read_once[work->scheme->pass[plan->operation]][plan->kind], grid,
+        work->context, kry_plan_of(work)->kernels.read_once[plan->operation][plan->kind], grid,
         &at_once));
     /* In a cooperative grid, the block that collects the sums needs a place too. */
     const int teams = cluster ? at_once : (at_once - 1) / shape.team;
@@ -120,7 +119,8 @@ krylith_status kry_plan_read_once(const kry_work *work, kry_read_once *plan)
     const kry_tuning *tuning = &work->context->tuning;
     const int forced = tuning->path == KRY_PATH_STEPWISE ? tuning->team : 0;
     *plan = (kry_read_once){0};
-    if (!kry_reads_dense(work) || !kry_plan_of(work)->kernels.read_once[work->scheme->pass[0]][0])
+    const bool is_part = (work->needs & KRY_NEED_TERMS) && (work->needs & KRY_NEED_ADJOINT);
+    if (!kry_reads_dense(work) || !(is_part || work->scheme->pass[0] == KRY_STEP_bidiagonal_u))
         return KRYLITH_OK;
     const krylith_matrix_desc *desc = &work->a->stored->desc;
     if (desc->triangle != KRYLITH_FULL || desc->entries == 0 || desc->batch)

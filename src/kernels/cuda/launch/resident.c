@@ -81,20 +81,24 @@ bool kry_is_resident(const kry_work *work)
     return size <= SMALL_SIZE || spreads;
 }
 
-static bool any_has_tail(const kry_work *work)
+/* Before a pilot has begun, only the first state tells. */
+static bool any_has_tail(const kry_work *work, const kry_resident *launch)
 {
-    for (int64_t c = 0; c < work->frame.rhs_count; c++)
+    for (int64_t c = 0; c < (launch->flight.begins ? 1 : work->frame.rhs_count); c++)
         if (work->states[c].weights.tail)
             return true;
     return false;
 }
 
-/* Whether the iteration reads or writes a vector in each pass. */
-static bool is_busy(const kry_work *work, int place)
+/* The vectors that the iteration reads or writes in each pass. */
+static unsigned busy_places(const kry_work *work, const kry_resident *launch)
 {
-    const unsigned traits = work->scheme->vectors[place].traits;
-    return work->frame.vector[place] &&
-           ((traits & KRY_EACH_PASS) || ((traits & KRY_IN_TAIL) && any_has_tail(work)));
+    const unsigned traits = KRY_EACH_PASS | (any_has_tail(work, launch) ? KRY_IN_TAIL : 0);
+    unsigned places = 0;
+    for (int place = 0; place < KRY_VECTOR_COUNT; place++)
+        if (work->frame.vector[place] && (work->scheme->vectors[place].traits & traits))
+            places |= KRY_PLACE(place);
+    return places;
 }
 
 /* Whether a product reads the vector. */
@@ -106,12 +110,12 @@ static bool is_source(const kry_work *work, int place)
 }
 
 /* Of the busy vectors that products read, or of the others. */
-static int64_t vector_bytes(const kry_work *work, bool sources)
+static int64_t vector_bytes(const kry_work *work, unsigned busy, bool sources)
 {
     int64_t bytes = 0;
     for (int place = 0; place < KRY_VECTOR_COUNT; place++) {
         const kry_block block = kry_block_of(work, place);
-        if (is_busy(work, place) && is_source(work, place) == sources)
+        if ((busy & KRY_PLACE(place)) && is_source(work, place) == sources)
             bytes += block.rhs_stride * KRY_SIZE_OF(block.type);
     }
     return bytes;
@@ -127,12 +131,12 @@ static int64_t shared_room(const kry_work *work)
     return work->context->gpu->shared_bytes - header_bytes(KRY_MAX_CLUSTER * KRY_WARP);
 }
 
-static void form_team(const kry_work *work, int64_t units, kry_resident *launch)
+static void form_team(const kry_work *work, int64_t units, unsigned busy, kry_resident *launch)
 {
     const kry_gpu *gpu = work->context->gpu;
     const int forced = work->context->tuning.team;
     const int64_t room = KRY_MAX(1, KRY_MIN(gpu->processors / work->frame.rhs_count, KRY_MAX_TEAM));
-    const bool fits = vector_bytes(work, true) <= shared_room(work);
+    const bool fits = vector_bytes(work, busy, true) <= shared_room(work);
     const bool clusters = fits && kry_plan_of(work)->clusters;
     const int alone = SINGLE_BLOCK_UNITS * products_a_pass(work);
     int64_t team = units <= alone ? 1 : KRY_CEIL_DIV(units, UNITS_A_BLOCK);
@@ -147,19 +151,19 @@ static void form_team(const kry_work *work, int64_t units, kry_resident *launch)
     const kry_staging of_sources =
         fits && (launch->clustered || launch->team == 1) ? KRY_STAGE_WHOLE : KRY_STAGE_NONE;
     for (int place = 0; place < KRY_VECTOR_COUNT; place++)
-        if (is_busy(work, place))
+        if (busy & KRY_PLACE(place))
             launch->staging[place] = is_source(work, place) ? of_sources : KRY_STAGE_OWN;
 }
 
 /* A block's part of the vectors and then of the matrix, with a margin for the blocks that get
  * more. Shared memory comes out of L1, which gathers from global memory need. */
-static int shared_bytes(const kry_work *work, const kry_resident *launch)
+static int shared_bytes(const kry_work *work, unsigned busy, const kry_resident *launch)
 {
     enum { VECTORS, SLICES, WORDS, VALUES, KINDS, MARGIN = 1024 };
     const bool whole = launch->staging[work->frame.z] == KRY_STAGE_WHOLE;
     const int64_t room = whole ? shared_room(work) : shared_room(work) * 9 / 16;
-    int64_t bytes = (whole ? vector_bytes(work, true) : 0) + MARGIN;
-    int64_t totals[KINDS] = {[VECTORS] = vector_bytes(work, false)};
+    int64_t bytes = (whole ? vector_bytes(work, busy, true) : 0) + MARGIN;
+    int64_t totals[KINDS] = {[VECTORS] = vector_bytes(work, busy, false)};
     for (int k = 0; !kry_reads_dense(work) && k < products_a_pass(work); k++) {
         const kry_sliced *sliced = kry_sliced_of(work, k);
         totals[SLICES] += sliced->slice_count * (int64_t)sizeof(kry_slice);
@@ -239,10 +243,11 @@ static krylith_status launch_resident(kry_work *work, kry_resident *launch)
     krylith_context *context = work->context;
     const int64_t units = describe(work, launch);
     launch->sums = kry_plan_of(work)->teams;
-    form_team(work, units, launch);
+    const unsigned busy = busy_places(work, launch);
+    form_team(work, units, busy, launch);
     const int threads = threads_for(work, KRY_CEIL_DIV(units, launch->team));
     launch->meeting_warps = threads / KRY_WARP * (launch->clustered ? launch->team : 1);
-    launch->shared_bytes = shared_bytes(work, launch);
+    launch->shared_bytes = shared_bytes(work, busy, launch);
     launch->dense_span = dense_span(work, launch);
     launch->shared_bytes += launch->dense_span * (int)KRY_SIZE_OF(work->type);
     for (int k = 0; !kry_reads_dense(work) && k < products_a_pass(work); k++)

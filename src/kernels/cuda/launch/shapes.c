@@ -54,7 +54,8 @@ kry_shape kry_vector_shape(const kry_work *work, kry_step step, int parts)
         shape.lanes = parts > 64 && rows <= 1024 ? KRY_WARP : 8;
     const int batch = KRY_SHARED_BATCH(work->type, shape.lanes) * KRY_BLOCK / shape.lanes;
     const int64_t batches = KRY_CEIL_DIV(rows, batch);
-    shape.batches_per_thread = (int)kry_clamp(KRY_CEIL_DIV(batches, 4 * processors(work)), 1, 4);
+    shape.batches_per_thread =
+        (int)kry_clamp(KRY_CEIL_DIV(batches, KRY_VECTOR_WAVES * processors(work)), 1, 4);
     shape.blocks = with_tail(work, step, KRY_CEIL_DIV(batches, shape.batches_per_thread));
     return shape;
 }
@@ -121,8 +122,9 @@ kry_shape kry_symmetric_shape(const kry_work *work)
     const int64_t side = KRY_CEIL_DIV(desc->rows, KRY_SYMMETRIC_TILE(work->type));
     const int64_t tiles = side * (side + 1) / 2;
     const bool forced = work->context->tuning.path == KRY_PATH_STEPWISE;
-    const bool large =
-        (work->scheme->needs & KRY_NEED_SYMMETRY) && (forced || 3 * tiles >= processors(work));
+    const bool hermitian = (work->scheme->needs & KRY_NEED_SYMMETRY) ||
+                           kry_may_be_halved(work->a->stored, work->needs);
+    const bool large = hermitian && (forced || 3 * tiles >= processors(work));
     if (desc->batch || (desc->triangle == KRYLITH_FULL && !large))
         return (kry_shape){0};
     return (kry_shape){.blocks = (int)tiles, .parts = (int)side};
@@ -143,9 +145,13 @@ static kry_rhs_sharing choose_sharing(const kry_work *work, int64_t rhs_count)
     const bool scattered = !a->former.data && (double)KRY_MAX(a->scattered, adjoint->scattered) >=
                                                   0.3 * (double)entries;
     const int64_t bytes = rhs_count * KRY_SIZE_OF(work->type);
-    if (long_rows && bytes >= (scattered ? KRY_RHS_BYTES(0) : KRY_RHS_BYTES(1)))
-        return KRY_IN_LINES;
-    return scattered ? KRY_IN_INTERLEAVED_BUNDLES : rhs_count > 2 ? KRY_IN_BUNDLES : KRY_IN_TURN;
+    if (!scattered)
+        return long_rows && bytes >= KRY_RHS_BYTES(1) ? KRY_IN_LINES : KRY_IN_BUNDLES;
+    /* A copy that is half padding must not push x out of L2. */
+    const double copy = KRY_RHS_BYTES(0) * (double)KRY_MAX(work->frame.ld[0], work->frame.ld[1]);
+    if (rhs_count == 2 && bytes < KRY_RHS_BYTES(0) && copy > 0.7 * work->context->gpu->l2_bytes)
+        return KRY_IN_TURN;
+    return long_rows ? KRY_IN_LINES : KRY_IN_INTERLEAVED_BUNDLES;
 }
 
 kry_grouping kry_group_rhs(const kry_work *work, int64_t rhs_count)

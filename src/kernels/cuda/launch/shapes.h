@@ -18,6 +18,8 @@ static inline int kry_power_of_two_from(int64_t value)
     return power;
 }
 
+enum { KRY_VECTOR_WAVES = 4 }; /* blocks to a multiprocessor, before a thread takes more rows */
+
 /* How a stepwise kernel divides its work; see kry_launch. */
 typedef struct kry_shape {
     int blocks, lanes, crew, parts, team;

@@ -5,6 +5,7 @@
 static kry_launch describe(const kry_work *work, kry_step step, kry_shape shape)
 {
     const kry_plan *plan = kry_plan_of(work);
+    const int turned = work->layout[KRYLITH_FORWARD]; /* see bare_product */
     return (kry_launch){.frame = work->frame,
                         .step = step,
                         .blocks = shape.blocks,
@@ -17,7 +18,8 @@ static kry_launch describe(const kry_work *work, kry_step step, kry_shape shape)
                         .lanes = shape.lanes,
                         .crew = shape.crew,
                         .team = KRY_MAX(shape.team, 1),
-                        .interleaved = {plan->interleaved[0], plan->interleaved[1]},
+                        .dress = work->dress,
+                        .interleaved = {plan->interleaved[turned], plan->interleaved[1 - turned]},
                         .sums = plan->sums,
                         .pieces = plan->pieces,
                         .panels = plan->panels};
@@ -123,7 +125,7 @@ static const void *sparse_kernel(const kry_work *work, const kry_launch *launch,
     const void *coded = (panels ? kernels->coded_panels : kernels->coded)[step];
     const void *runs = kernels->runs[kry_sliced_of(work, kry_describe(step).operation)->run][step];
     return launch->sparse.former           ? kernels->sparse[KRY_STEP_COUNT]
-           : launch->parts.data            ? kernels->adding[step]
+           : kry_is_dressed(work)          ? kernels->dressed[step]
            : launch->sparse.codes && coded ? coded
            : runs                          ? runs
            : !panels && deep && kernels->long_rows[step]
@@ -131,9 +133,9 @@ static const void *sparse_kernel(const kry_work *work, const kry_launch *launch,
                : kernel_for(panels ? kernels->panels : kernels->sparse, step);
 }
 
-static krylith_status sparse_step(kry_work *work, kry_step step, const kry_given *added)
+static krylith_status sparse_step(kry_work *work, kry_step step)
 {
-    const kry_rhs_sharing sharing = added ? KRY_IN_TURN : sharing_in(work, step);
+    const kry_rhs_sharing sharing = kry_is_dressed(work) ? KRY_IN_TURN : sharing_in(work, step);
     if (sharing != KRY_IN_TURN && sharing != KRY_IN_BUNDLES)
         KRY_TRY(interleave(work, step));
     if (sharing != KRY_IN_TURN)
@@ -146,9 +148,28 @@ static krylith_status sparse_step(kry_work *work, kry_step step, const kry_given
     grid.shared_bytes = shape.slices_per_warp * KRY_BLOCK_WARPS * (int)sizeof(kry_slice);
     if (!is_at_odds(work, step))
         launch.sparse.former = NULL;
-    if (added)
-        launch.parts = *added;
     return kry_cuda_launch(work->context, sparse_kernel(work, &launch, shape.deep), &launch, grid);
+}
+
+/* y <- A x or A^H x. The kernels of blended_product serve both, the second on a view in which the
+ * two sides have changed places. */
+static krylith_status bare_product(const kry_work *work, krylith_operation operation, const void *x,
+                                   void *y)
+{
+    kry_work bare = *work;
+    kry_frame *frame = &bare.frame;
+    for (int side = 0; side < 2; side++) {
+        bare.layout[side] = work->layout[side ^ operation];
+        frame->length[side] = work->frame.length[side ^ operation];
+        frame->ld[side] = work->frame.ld[side ^ operation];
+    }
+    bare.dress = (kry_dress){0};
+    frame->vector[KRY_B] = frame->vector[KRY_X] = frame->sums = NULL;
+    frame->vector[KRY_FREE(1)] = (void *)x;
+    frame->vector[KRY_FREE(0)] = y;
+    frame->blend[0] = 1;
+    frame->blend[1] = frame->blend[2] = 0;
+    return sparse_step(&bare, KRY_STEP_blended_product);
 }
 
 /* Copying x and the product between the two orders costs less than gathering from afar. */
@@ -156,19 +177,29 @@ static krylith_status reordered_step(kry_work *work, kry_step step)
 {
     const kry_block x = kry_reordering_room(work, 0, work->type);
     const kry_block y = kry_reordering_room(work, 1, work->type);
-    kry_work bare = *work;
-    bare.frame.vector[KRY_FREE(1)] = x.data;
-    bare.frame.vector[KRY_FREE(0)] = y.data;
-    bare.frame.vector[KRY_B] = bare.frame.vector[KRY_X] = NULL;
-    bare.frame.blend[0] = 1;
-    bare.frame.blend[1] = bare.frame.blend[2] = 0;
-    KRY_TRY(kry_reorder(work, x, kry_block_of(work, kry_common_source(work, step)), false));
+    kry_block source = kry_block_of(work, kry_common_source(work, step));
+    if (work->dress.x)
+        source.data = (void *)work->dress.x;
+    KRY_TRY(kry_reorder(work, x, source, false));
     kry_plan_of(work)->reordered = true;
-    const krylith_status status = sparse_step(&bare, KRY_STEP_blended_product, NULL);
+    const krylith_status status = bare_product(work, kry_describe(step).operation, x.data, y.data);
     kry_plan_of(work)->reordered = false;
     KRY_TRY(status);
     KRY_TRY(kry_reorder(work, x, y, true));
     return vector_step(work, step, &(kry_given){x.data, x.rhs_stride, 0, 1, 1, .wide = false});
+}
+
+/* Only the plainest kernel has a dressed form. The others gain more than a second kernel costs. */
+static krylith_status dressed_step(kry_work *work, kry_step step)
+{
+    const krylith_operation operation = kry_describe(step).operation;
+    const kry_sliced *sliced = kry_sliced_of(work, operation);
+    if (sliced->panels == 1 && sliced->run == 1 && !sliced->codes.data &&
+        !kry_sparse_shape(work, step).deep && sharing_in(work, step) != KRY_IN_LINES)
+        return sparse_step(work, step);
+    const void *x = work->dress.x ? work->dress.x : work->place[kry_common_source(work, step)];
+    KRY_TRY(bare_product(work, operation, x, work->room));
+    return vector_step(work, step, &(kry_given){work->room, work->frame.ld[operation], 0, 1, 1, 0});
 }
 
 static krylith_status dense_step(kry_work *work, kry_step step)
@@ -183,6 +214,8 @@ static krylith_status dense_step(kry_work *work, kry_step step)
     kry_launch launch = describe(work, step, shape);
     launch.dense = symmetric ? triangle : kry_dense_of(work, operation);
     launch.parts = parts_of(work, operation, shape.parts);
+    if (work->dress.x)
+        launch.frame.vector[kry_common_source(work, step)] = (void *)work->dress.x;
     KRY_TRY(kry_cuda_launch(work->context,
                             symmetric ? kernels->symmetric : kernels->dense[!is_plain(step)],
                             &launch, grid_of(work, &launch, false)));
@@ -194,14 +227,46 @@ static bool by_vendor(const kry_work *work)
     return work->product_elsewhere && kry_uses_vendor(work, work->frame.rhs_count);
 }
 
+/* A step that also leaves the next one's product, from the same reading of a dense matrix. */
+static krylith_status leading_step(kry_work *work, kry_step step)
+{
+    kry_plan *plan = kry_plan_of(work);
+    const kry_read_once *chosen = &plan->read_once;
+    kry_launch launch = describe(work, step, chosen->shape);
+    const kry_grid usual = grid_of(work, &launch, true);
+    kry_grid grid = chosen->grid;
+    launch.dense = kry_dense_of(work, chosen->operation);
+    launch.parts = parts_of(work, 1 - chosen->operation, chosen->shape.parts);
+    grid.blocks = usual.blocks * KRY_MAX(grid.cluster, 1);
+    grid.overlaps = usual.overlaps && !grid.cooperative;
+    plan->primed = true;
+    return kry_cuda_launch(work->context, plan->kernels.read_once[chosen->operation][chosen->kind],
+                           &launch, grid);
+}
+
+/* A cooperative grid has room for one right-hand side. */
+static bool reads_once(const kry_work *work)
+{
+    const kry_read_once *once = &kry_plan_of(work)->read_once;
+    return !by_vendor(work) && once->shape.blocks > 0 &&
+           (!once->grid.cooperative || work->frame.rhs_count == 1);
+}
+
 krylith_status kry_cuda_step(kry_work *work, kry_step step, const kry_given *given)
 {
+    kry_plan *plan = kry_plan_of(work);
+    const krylith_operation operation = kry_describe(step).operation;
+    const bool primed = plan->primed && work->follows;
     kry_given product = {0};
-    kry_plan_of(work)->primed = false;
-    if (given && given->partial)
-        return sparse_step(work, step, given);
+    plan->primed = false;
     if (given || kry_describe(step).term == KRY_TERM_NONE)
         return vector_step(work, step, given ? given : &product);
+    if (reads_once(work) && work->leads && operation == plan->read_once.operation)
+        return leading_step(work, step);
+    if (reads_once(work) && primed) {
+        product = parts_of(work, operation, plan->read_once.shape.parts);
+        return vector_step(work, step, &product);
+    }
     /* In double precision cuBLAS's product is precise enough for a check, too. */
     const bool precise = kry_describe(step).term == KRY_TERM_PRECISE &&
                          !KRY_IS_SINGLE(work->type) && kry_reads_dense(work);
@@ -212,7 +277,12 @@ krylith_status kry_cuda_step(kry_work *work, kry_step step, const kry_given *giv
     }
     if (is_plain(step) && is_at_odds(work, step) && !work->frame.z_flips)
         return reordered_step(work, step);
-    return kry_reads_sparse(work) ? sparse_step(work, step, NULL) : dense_step(work, step);
+    if (!kry_reads_sparse(work))
+        return dense_step(work, step);
+    if (step == KRY_STEP_adjoint_product && !work->scheme->method) /* which needs no sums */
+        return bare_product(work, operation, work->frame.vector[KRY_FREE(0)],
+                            work->frame.vector[KRY_FREE(1)]);
+    return kry_is_dressed(work) ? dressed_step(work, step) : sparse_step(work, step);
 }
 
 krylith_status kry_cuda_advance(kry_work *work, kry_step step)
@@ -222,30 +292,6 @@ krylith_status kry_cuda_advance(kry_work *work, kry_step step)
                            .threads = KRY_WARP,
                            .overlaps = kry_plan_of(work)->clusters};
     return kry_cuda_launch(work->context, kry_plan_of(work)->kernels.advance, &launch, grid);
-}
-
-/* A pass that reads a dense matrix once. If the kernel of its second step does the first step's
- * product, that product waits from one pass to the next. */
-static krylith_status read_once(kry_work *work)
-{
-    kry_plan *plan = kry_plan_of(work);
-    const kry_read_once *chosen = &plan->read_once;
-    const krylith_operation operation = chosen->operation;
-    kry_launch launch = describe(work, work->scheme->pass[operation], chosen->shape);
-    const kry_grid usual = grid_of(work, &launch, true);
-    kry_grid grid = chosen->grid;
-    launch.dense = kry_dense_of(work, operation);
-    launch.parts = parts_of(work, 1 - operation, chosen->shape.parts);
-    grid.blocks = usual.blocks * KRY_MAX(grid.cluster, 1);
-    grid.overlaps = usual.overlaps && !grid.cooperative;
-
-    if (operation == KRYLITH_ADJOINT)
-        KRY_TRY(kry_cuda_step(work, work->scheme->pass[0], plan->primed ? &launch.parts : NULL));
-    KRY_TRY(kry_cuda_launch(work->context, plan->kernels.read_once[launch.step][chosen->kind],
-                            &launch, grid));
-    plan->primed = true;
-    return operation == KRYLITH_FORWARD ? kry_cuda_step(work, work->scheme->pass[1], &launch.parts)
-                                        : KRYLITH_OK;
 }
 
 static krylith_status interleaved_pass(kry_work *work)
@@ -260,18 +306,15 @@ static krylith_status interleaved_pass(kry_work *work)
 
 static krylith_status run_pass(kry_work *work)
 {
-    /* A cooperative grid has room for one right-hand side. */
-    const kry_read_once *once = &kry_plan_of(work)->read_once;
-    if (!by_vendor(work) && once->shape.blocks > 0 &&
-        (!once->grid.cooperative || work->frame.rhs_count == 1))
-        return read_once(work);
     const kry_rhs_sharing sharing =
         by_vendor(work) ? KRY_IN_TURN : sharing_in(work, work->scheme->pass[0]);
     if (sharing == KRY_IN_LINES ||
         (sharing == KRY_IN_INTERLEAVED_BUNDLES && is_plain(work->scheme->pass[1])))
         return interleaved_pass(work);
-    KRY_TRY(kry_cuda_step(work, work->scheme->pass[0], NULL));
-    return kry_cuda_step(work, work->scheme->pass[1], NULL);
+    kry_work paired = *work;
+    paired.leads = paired.follows = true;
+    KRY_TRY(kry_cuda_step(&paired, work->scheme->pass[0], NULL));
+    return kry_cuda_step(&paired, work->scheme->pass[1], NULL);
 }
 
 krylith_status kry_cuda_iterate(kry_work *work, int64_t passes)

@@ -287,6 +287,8 @@ static __device__ __noinline__ bool steer(const kry_resident &launch, bool after
     if (runs) {
         p.empty_mailbox();
         p.barrier();
+    } else if (a.flight.reports && p.rank == 0) {
+        copy_units<uint64_t>(a.flight.reports + p.rhs, p.known, sizeof(kry_rhs));
     }
     return runs;
 }

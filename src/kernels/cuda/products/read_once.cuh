@@ -182,7 +182,9 @@ KRY_INLINE void dense_read_once(const kry_launch &a)
         TEAM ? KRY_CEIL_DIV(matrix.columns, place.team * KRY_WARP) * KRY_WARP : matrix.columns;
     const int first_column = place.rank * span;
     const int columns = KRY_MIN(span, matrix.columns - first_column);
-    const scalar *x = terms<true>(&a.frame, block.weights(), STEP, block.rhs).x + first_column;
+    const scalar *x =
+        dressed_x(a, block.rhs, terms<true>(&a.frame, block.weights(), STEP, block.rhs).x) +
+        first_column;
     for (int j = threadIdx.x; j < ENTRIES * place.lanes; j += blockDim.x)
         line[j] = j < columns ? x[j] : scalar{};
     if (CLUSTER) {
@@ -229,13 +231,19 @@ KRY_INLINE void dense_read_once(const kry_launch &a)
         dot = place.gather(row, dot);
 
         scalar fresh = {};
+        dress_row dress;
+        const bool dressed = takes && (a.dress.w || a.dress.g);
+        if (dressed) {
+            dress.load(a.dress, block.rhs, row);
+            dot = dress.on(a.dress, block.rhs, dot);
+        }
         if (takes && STEP == KRY_STEP_bidiagonal_u)
             fresh =
                 bidiagonal_u(&a.frame, block.weights(), taker.offset + row, dot, &in, taker.sums);
         else if (takes)
             fresh =
                 bidiagonal_v(&a.frame, block.weights(), taker.offset + row, dot, &in, taker.sums);
-        fresh = place.spread(row, fresh);
+        fresh = place.spread(row, dressed ? dress.back(a.dress, fresh) : fresh);
 #pragma unroll
         for (int k = 0; k < ENTRIES; k++)
             own_sum[k] = own_sum[k] + conjugate_if(!matrix.conjugate, entry[k]) * fresh;

@@ -101,7 +101,8 @@ struct resident_block {
         return own;
     }
 
-    // Copies items `first` up to `end` to shared memory if they fit, and returns the array to use.
+    // Starts to copy items `first` up to `end` to shared memory if they fit, and returns the array
+    // to use.
     template <class Unit, class T>
     KRY_MEMBER const T *stage(const T *array, int64_t first, int64_t end, int &used) const
     {
@@ -109,7 +110,10 @@ struct resident_block {
         if (used + bytes > a.shared_bytes)
             return array;
         T *copy = reinterpret_cast<T *>(dynamic_shared() + used);
-        copy_units<Unit>(copy, array + first, bytes);
+#pragma unroll 1
+        for (int k = threadIdx.x; k < int(bytes / sizeof(Unit)); k += blockDim.x)
+            start_copy(reinterpret_cast<Unit *>(copy) + k,
+                       reinterpret_cast<const Unit *>(array + first) + k);
         used += KRY_CEIL_DIV(bytes, 16) * 16;
         return opaque(copy) - first;
     }
@@ -196,6 +200,7 @@ struct resident_block {
             if (threadIdx.x < 2)
                 shared.portions[threadIdx.x].sparse.values = values;
         }
+        wait_for_copies();
         if (a.clustered)
             cluster_barrier();
         __syncthreads();

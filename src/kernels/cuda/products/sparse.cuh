@@ -320,8 +320,8 @@ KRY_INLINE void multiply_slices(const kry_launch &a, const kry_slice *slices, in
 }
 
 // LEVELS of a slice are under way at once. More need more registers, and pay in deep slices.
-template <kry_step STEP, int LEVELS = 4, bool PANELS = false, bool ADDS = false, bool CODED = false,
-          int RUN = 1>
+template <kry_step STEP, int LEVELS = 4, bool PANELS = false, bool DRESSED = false,
+          bool CODED = false, int RUN = 1>
 KRY_INLINE void sparse_step(const kry_launch &a)
 {
     static_assert(KRY_MAX_SLICES_PER_WARP * KRY_BLOCK_WARPS <= KRY_BLOCK);
@@ -337,12 +337,11 @@ KRY_INLINE void sparse_step(const kry_launch &a)
         __syncthreads();
     }
     step_taker<STEP> taker(&a.frame, block.weights(), a.step, block.rhs);
-    const terms<STEP != ANY_STEP> term(&a.frame, block.weights(), taker.step, block.rhs,
-                                       a.sparse.former);
-    if constexpr (ADDS) {
-        adding_taker<step_taker<STEP>> adding = {taker, static_cast<const scalar *>(a.parts.data) +
-                                                            block.rhs * a.parts.rhs_stride};
-        multiply_slices<LEVELS, PANELS, CODED, RUN>(a, slices, count, block.rhs, term, adding);
+    terms<STEP != ANY_STEP> term(&a.frame, block.weights(), taker.step, block.rhs, a.sparse.former);
+    if constexpr (DRESSED) {
+        dressing_taker<step_taker<STEP>> dressing = {taker, a.dress};
+        term.x = opaque(dressed_x(a, block.rhs, term.x));
+        multiply_slices<LEVELS, PANELS, CODED, RUN>(a, slices, count, block.rhs, term, dressing);
     } else {
         multiply_slices<LEVELS, PANELS, CODED, RUN>(a, slices, count, block.rhs, term, taker);
     }
@@ -356,7 +355,7 @@ KRY_INLINE void long_rows_step(const kry_launch &a)
 }
 
 template <kry_step STEP>
-KRY_INLINE void adding_step(const kry_launch &a)
+KRY_INLINE void dressed_step(const kry_launch &a)
 {
     sparse_step<STEP, 4, false, true>(a);
 }

@@ -106,7 +106,7 @@ struct step_taker {
     // The part of them that falls to one of `blocks`, for one of the `size` threads that take it.
     KRY_MEMBER void take_part_of_tail(int block, int blocks, int member, int size)
     {
-        if (!kry_has_tail(step, weights))
+        if (!kry_has_tail(step, weights) || frame->skips_tail)
             return;
         const int64_t rows = KRY_CEIL_DIV(unsigned(frame->length[1]), unsigned(blocks));
         double before[KRY_MAX_SUMS];
@@ -117,22 +117,56 @@ struct step_taker {
     }
 };
 
-// Adds a given part to the rows of a product.
+// One row's w and g of a kry_dress.
+struct dress_row {
+    scalar w = {}, g = {};
+
+    KRY_MEMBER void load(const kry_dress &d, int64_t rhs, int64_t row)
+    {
+        w = load_if<from::global>(d.w, static_cast<const scalar *>(d.w) + row * d.w_stride);
+        g = load_if<from::global>(d.g, static_cast<const scalar *>(d.g) + rhs * d.g_rhs_stride +
+                                           row * d.g_stride);
+    }
+
+    KRY_MEMBER scalar on(const kry_dress &d, int64_t rhs, scalar t) const
+    {
+        const scalar added = d.c ? static_cast<const scalar *>(d.c)[rhs * d.c_rhs_stride] * g : g;
+        if (d.g && d.weighs_g)
+            t = t + added;
+        if (d.w)
+            t = conjugate_if(d.conjugates_w, w) * t;
+        return d.g && !d.weighs_g ? t + added : t;
+    }
+
+    // What the part's adjoint multiplies, where that of the whole multiplies `entry`.
+    KRY_MEMBER scalar back(const kry_dress &d, scalar entry) const
+    {
+        return d.w ? conjugate_if(!d.conjugates_w, w) * entry : entry;
+    }
+};
+
+// The x of a launch's product, which its dress may replace.
+KRY_INLINE const scalar *dressed_x(const kry_launch &a, int64_t rhs, const scalar *own)
+{
+    const int64_t ld = a.frame.ld[1 - kry_describe(a.step).operation];
+    return a.dress.x ? static_cast<const scalar *>(a.dress.x) + rhs * ld : own;
+}
+
 template <class Taker>
-struct adding_taker {
+struct dressing_taker {
     Taker &whole;
-    const scalar *given;
-    scalar added = {};
+    const kry_dress &dress;
+    dress_row own;
 
     KRY_MEMBER void load(int64_t row, operands &in)
     {
         whole.load(row, in);
-        added = given[row];
+        own.load(dress, whole.rhs, row);
     }
 
     KRY_MEMBER void take(int64_t row, scalar t, const operands &in)
     {
-        whole.take(row, t + added, in);
+        whole.take(row, own.on(dress, whole.rhs, t), in);
     }
 };
 
@@ -237,7 +271,10 @@ struct stepwise {
                 post(sum_slots(a, rhs, threadIdx.x) + number, total(threadIdx.x));
             return;
         }
-        conclude(taker.step, a.frame.sums, [&](int k) { return k < count ? total(k) : 0; });
+        const double *earlier = a.frame.earlier_sums;
+        conclude(taker.step, a.frame.sums, [&](int k) {
+            return k >= count ? 0 : total(k) + (earlier ? earlier[rhs * KRY_MAX_SUMS + k] : 0);
+        });
     }
 
     // Runs the recurrence on the sums that `sum` gives, or leaves them for a reduction in

@@ -25,7 +25,7 @@
 #define KRY_PRODUCT_KERNELS(X, step) \
     KRY_ON_STEP(X, sparse, step, BLOCKS, sparse_step) \
     KRY_ON_STEP(X, panels, step, BLOCKS, panels_step) \
-    KRY_ON_STEP(X, adding, step, BLOCKS, adding_step) \
+    KRY_ON_STEP(X, dressed, step, BLOCKS, dressed_step) \
     KRY_IF_REAL(KRY_ON_STEP(X, coded, step, BLOCKS, coded_step)) \
     KRY_IF_REAL(KRY_ON_STEP(X, coded_panels, step, BLOCKS, coded_panels_step)) \
     X(bundle_##step, bundle[false][KRY_STEP_##step], KRY_BLOCK, 2, bundle_step<KRY_STEP_##step, false>) \
@@ -36,7 +36,7 @@
     KRY_UNLESS_LARGEST_TYPE(KRY_ON_STEP(X, long_rows, step, 3, long_rows_step))
 
 #define KRY_READ_ONCE(X, name, step, rows, threads, blocks) \
-    X(name, read_once[KRY_STEP_##step][rows], threads, blocks, dense_read_once<KRY_STEP_##step, rows>)
+    X(name, read_once[KRY_STEP_##step == KRY_STEP_bidiagonal_v][rows], threads, blocks, dense_read_once<KRY_STEP_##step, rows>)
 
 #define KRY_READ_ONCE_KERNELS(X, letter, step) \
     KRY_READ_ONCE(X, thin_read_once_##letter, step, KRY_SHORT_ROWS, KRY_BLOCK, 3) \
@@ -64,6 +64,7 @@
     KRY_ON_STEP(X, sparse, blended_product, BLOCKS, sparse_step) \
     KRY_IF_REAL(KRY_ON_STEP(X, coded, blended_product, BLOCKS, coded_step)) \
     KRY_ON_STEP(X, panels, blended_product, BLOCKS, panels_step) \
+    KRY_IF_REAL(KRY_ON_STEP(X, long_rows, blended_product, 3, long_rows_step)) \
     KRY_ON_STEP(X, sparse, lanczos_apply_m, BLOCKS, sparse_step) \
     KRY_ON_STEP(X, vector, lanczos_weigh, BLOCKS, vector_step) \
     KRY_ON_STEP(X, vector, bidiagonal_weigh, BLOCKS, vector_step) \

@@ -63,8 +63,14 @@ KRY_INLINE void vector_step(const kry_launch &a)
         for (int k = 0; k < BATCH && k < batch; k++) {
             const int64_t row = first + k * stride + crew.number;
             t[k] = crew.sum(t[k]);
-            if (row < rows && crew.member == 0)
-                taker.take(row, t[k], in[k]);
+            if (row >= rows || crew.member != 0)
+                continue;
+            if (has_product && (a.dress.w || a.dress.g)) {
+                dress_row dress;
+                dress.load(a.dress, block.rhs, row);
+                t[k] = widen(dress.on(a.dress, block.rhs, narrow(t[k])));
+            }
+            taker.take(row, t[k], in[k]);
         }
     }
     block.end(taker);

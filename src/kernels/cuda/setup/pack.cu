@@ -49,13 +49,28 @@ KRY_PACK_KERNEL(break_runs)
             reinterpret_cast<uint8_t *>(a.counts)[run] = true;
 }
 
-// A thread cuts a group of rows into slices. Until a slice is filled, its span is its rows.
+KRY_INLINE int64_t own_slice()
+{
+    return int64_t(blockIdx.x) * KRY_BLOCK_WARPS + warp_number();
+}
+
+// The sum of this lane's number and those before it.
+KRY_INLINE int sum_so_far(int value)
+{
+    for (int distance = 1; distance < KRY_WARP; distance *= 2) {
+        const int before = from_lane(value, lane_number() - distance);
+        value += lane_number() >= distance ? before : 0;
+    }
+    return value;
+}
+
+// A warp cuts a group of rows into slices. Until a slice is filled, its span is its rows.
 template <bool WRITES>
 KRY_INLINE void cut_group(const kry_packing &a)
 {
-    const int64_t group = int64_t(blockIdx.x) * KRY_BLOCK + threadIdx.x;
+    const int64_t group = own_slice();
     if (group >= a.groups * a.panels) {
-        if (!WRITES && group == a.groups * a.panels)
+        if (!WRITES && group == a.groups * a.panels && lane_number() == 0)
             a.counts[group] = 0;
         return;
     }
@@ -65,34 +80,31 @@ KRY_INLINE void cut_group(const kry_packing &a)
     int slices = WRITES ? int(a.counts[group] & UINT32_MAX) : 0;
     int pieces = WRITES ? int(a.counts[group] >> 32) : 0;
     const auto add = [&](int row, int rows, int earlier) {
-        if (WRITES)
+        if (WRITES && lane_number() == 0)
             a.slices[slices] = {0, 0, row,           pieces,         earlier,
                                 0, 0, uint8_t(rows), uint8_t(panel), {}};
         slices++;
     };
 
-    int open_rows = 0;
-    int open_lanes = 0;
-    for (int row = int(first); row < end; row++) {
-        const int length = entries_of(a, panel, row).length;
-        const int lanes = lanes_for(length, a.depth);
-        if (open_rows > 0 && lanes > KRY_WARP - open_lanes) {
-            add(row - open_rows, open_rows, 0);
-            open_rows = open_lanes = 0;
-        }
-        if (lanes <= KRY_WARP) {
-            open_rows++;
-            open_lanes += lanes;
-            continue;
-        }
-        const int earlier = (length - 1) / (KRY_WARP * a.piece_depth);
+    __shared__ int all_lengths[KRY_BLOCK_WARPS][KRY_PACK_GROUP];
+    int *lengths = all_lengths[warp_number()];
+#pragma unroll
+    for (int k = lane_number(); k < KRY_PACK_GROUP; k += KRY_WARP)
+        lengths[k] = first + k < end ? entries_of(a, panel, first + k).length : 0;
+    __syncwarp();
+
+    for (int row = int(first); row < end;) {
+        const bool present = lane_number() < end - row;
+        const int lanes = present ? lanes_for(lengths[row - first + lane_number()], a.depth) : 0;
+        const int taken = sum_so_far(KRY_MIN(lanes, KRY_WARP + 1));
+        const int rows = __popc(__ballot_sync(ALL_LANES, present && taken <= KRY_WARP));
+        const int earlier = rows > 0 ? 0 : (lengths[row - first] - 1) / (KRY_WARP * a.piece_depth);
         for (int k = 0; k < earlier; k++, pieces++)
             add(row, 1, -1 - k);
-        add(row, 1, earlier);
+        add(row, KRY_MAX(rows, 1), earlier);
+        row += KRY_MAX(rows, 1);
     }
-    if (open_rows > 0)
-        add(end - open_rows, open_rows, 0);
-    if (!WRITES)
+    if (!WRITES && lane_number() == 0)
         a.counts[group] = int64_t(pieces) << 32 | slices;
 }
 
@@ -104,11 +116,6 @@ KRY_PACK_KERNEL(count_slices)
 KRY_PACK_KERNEL(cut_slices)
 {
     cut_group<true>(a);
-}
-
-KRY_INLINE int64_t own_slice()
-{
-    return int64_t(blockIdx.x) * KRY_BLOCK_WARPS + warp_number();
 }
 
 // A lane's entries of the compressed rows: `length` of them, in runs that are `stride` runs apart.
@@ -135,11 +142,7 @@ struct lane_entries {
         while (warp_sum(has_row ? lanes_for(row.length, limit) : 0) > KRY_WARP)
             limit += run;
         const int lanes = has_row ? lanes_for(row.length, limit) : 0;
-        int end = lanes;
-        for (int distance = 1; distance < KRY_WARP; distance *= 2) {
-            const int before = from_lane(end, lane - distance);
-            end += lane >= distance ? before : 0;
-        }
+        const int end = sum_so_far(lanes);
 
         const unsigned heads = warp_sum(has_row ? 1U << (end - lanes) : 0U);
         const int owner = row_of(slice, heads) - slice.row;

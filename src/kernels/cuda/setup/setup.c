@@ -101,7 +101,7 @@ static krylith_status lay_out(packer *p, int panels)
 
     KRY_TRY(kry_allocate(context, &p->counts, groups + 1, sizeof(int64_t)));
     args->counts = p->counts.data;
-    KRY_TRY(run_stage(context, KRY_COUNT_SLICES, args, groups + 1));
+    KRY_TRY(run_stage(context, KRY_COUNT_SLICES, args, (groups + 1) * KRY_WARP));
     KRY_TRY(kry_cuda_scan(context, args->counts, groups + 1));
     KRY_TRY(kry_fetch_bytes(context, totals, args->counts + groups, sizeof *totals));
     const int64_t count = totals[0] & UINT32_MAX;
@@ -115,7 +115,7 @@ static krylith_status lay_out(packer *p, int panels)
     KRY_TRY(context->backend->fill(context, p->sizes.data, 0, p->sizes.bytes));
     args->slices = sliced->slices.data;
     args->sizes = p->sizes.data;
-    KRY_TRY(run_stage(context, KRY_CUT_SLICES, args, groups));
+    KRY_TRY(run_stage(context, KRY_CUT_SLICES, args, groups * KRY_WARP));
     KRY_TRY(run_stage(context, KRY_MEASURE_SLICES, args, count * KRY_WARP));
     KRY_TRY(kry_cuda_scan(context, args->sizes, count + 1));
     KRY_TRY(kry_cuda_scan(context, args->sizes + count + 1, count + 1));
@@ -133,7 +133,7 @@ static int choose_panels(const packer *p)
     const kry_csr *csr = p->csr;
     const double l2_bytes = p->context->gpu->l2_bytes;
     const double x_bytes = (double)csr->columns * p->args.value_bytes;
-    if (x_bytes < 0.6 * l2_bytes || (double)p->far < 0.3 * (double)csr->entries.count)
+    if (x_bytes < 0.6 * l2_bytes || (double)p->far < 0.15 * (double)csr->entries.count)
         return 1;
     const double wanted = ceil(x_bytes / (0.3 * l2_bytes));
     const double affordable = (double)p->far / fmax(1, csr->rows) / 2;
