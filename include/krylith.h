@@ -495,7 +495,8 @@ typedef struct krylith_solver_options {
     /* Saves up to five vectors a column: those for a preconditioner, a diagonal damp or shift,
      * damp_toward_x0 and progress_x are then allocated by the first solve that uses them. */
     int32_t lean;
-    /* On a GPU, MINRES renumbers a large scattered mesh for its own use. This saves that set-up. */
+    /* On a GPU, a named method renumbers a large scattered mesh, or the rows of a large table of
+     * factors, for its own use. This saves that set-up. */
     int64_t keep_numbering;
 } krylith_solver_options;
 

@@ -32,7 +32,7 @@ library_sources = files(
   'workspace/descent.c', 'workspace/distributed.c', 'workspace/low_rank.c',
   'workspace/operators.c', 'workspace/product.c', 'workspace/reduction.c',
   'workspace/step.c', 'workspace/transfer.c', 'workspace/work.c',
-  'matrix/assemble.c', 'matrix/batch.c', 'matrix/check.c', 'matrix/matrix.c', 'matrix/measure.c',
+  'matrix/assemble.c', 'matrix/batch.c', 'matrix/check.c', 'matrix/matrix.c', 'matrix/measure.c', 'matrix/row_order.c',
   'matrix/share.c', 'matrix/sparse.c',
   'matrix/split.c', 'matrix/symmetry.c',
   'runtime/arena.c', 'runtime/context.c', 'runtime/memory.c', 'runtime/ranks.c',

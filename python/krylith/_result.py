@@ -177,6 +177,8 @@ def first(x: Array, raw: Any, origin: Origin, history: Array | None) -> Result:
 
 def _texts(text_of: Callable[[int], str], codes: Array) -> Array:
     """A batch has many codes, but few that differ."""
+    if len(codes) > 0 and (codes == codes[0]).all():
+        return np.full(len(codes), text_of(int(codes[0])))
     distinct, places = np.unique(codes, return_inverse=True)
     return np.array(list(map(text_of, distinct.tolist())), str)[places]
 

@@ -121,8 +121,8 @@ class Solver:
             place, and must not change except through `update`.
         lean: Save memory: the vectors that only some options need are allocated by the first
             solve that uses them.
-        keep_numbering: On a GPU, MINRES renumbers a large scattered mesh for its own use. This
-            saves that set-up.
+        keep_numbering: On a GPU, a named method renumbers a large scattered mesh, or the rows of
+            a large table of factors, for its own use. This saves that set-up.
         comm: An mpi4py communicator or a torch.distributed group. A and b are then this rank's
             consecutive rows, and every call is collective.
         own_columns: With `comm`, how many of the unknowns this rank holds, or "all". By default

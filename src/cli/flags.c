@@ -20,6 +20,8 @@ const cli_flag cli_flags[FLAG_COUNT] = {
     [FLAG_KERNELS] = {GROUP_DEVICE, "--kernels", "fused|vendor",
                       "vendor uses cuSPARSE and cuBLAS [fused]", NULL},
     [FLAG_THREADS] = {GROUP_DEVICE, "--threads", "N", "on the CPU [0: OpenMP's default]", NULL},
+    [FLAG_KEEP_NUMBERING] = {GROUP_DEVICE, "--keep-numbering", NULL,
+                             "do not renumber a scattered matrix on the GPU", NULL},
     [FLAG_ATOL] = {GROUP_ALL_METHODS, "--atol", "T",
                    "see the tests below [1e-8; single 1e-6; minres 0]", NULL},
     [FLAG_MAX_ITERATIONS] = {GROUP_ALL_METHODS, "--max-iterations", "N",
@@ -67,8 +69,6 @@ const cli_flag cli_flags[FLAG_COUNT] = {
                          "if A is singular, the pseudo-inverse solution", NULL},
     [FLAG_SKIP_SYMMETRY_CHECK] = {GROUP_MINRES, "--skip-symmetry-check", NULL,
                                   "trust that A is symmetric or Hermitian", NULL},
-    [FLAG_KEEP_NUMBERING] = {GROUP_MINRES, "--keep-numbering", NULL,
-                             "do not renumber a scattered mesh on the GPU", NULL},
 };
 
 static bool matches(const char *name, const char *word, size_t length)

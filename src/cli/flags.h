@@ -18,6 +18,7 @@ typedef enum cli_flag_id {
     FLAG_PRECISION,
     FLAG_KERNELS,
     FLAG_THREADS,
+    FLAG_KEEP_NUMBERING,
     FLAG_ATOL,
     FLAG_MAX_ITERATIONS,
     FLAG_FIXED_ITERATIONS,
@@ -44,7 +45,6 @@ typedef enum cli_flag_id {
     FLAG_SHIFTS,
     FLAG_MIN_LENGTH,
     FLAG_SKIP_SYMMETRY_CHECK,
-    FLAG_KEEP_NUMBERING,
     FLAG_COUNT
 } cli_flag_id;
 

@@ -12,6 +12,12 @@ KRY_INLINE int64_t kry_block_at(const kry_block *block, int64_t i, int64_t rhs)
     return i * block->row_stride + rhs * block->rhs_stride;
 }
 
+KRY_INLINE kry_block kry_from_row(kry_block block, int64_t row)
+{
+    block.data = (char *)block.data + row * block.row_stride * KRY_SIZE_OF(block.type);
+    return block;
+}
+
 typedef struct kry_largest_entry_args {
     kry_block block;
     /* If `line` is positive, the block is a dense matrix in lines of that length, `ld` apart. */

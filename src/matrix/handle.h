@@ -42,7 +42,8 @@ struct krylith_matrix {
     kry_csr csr[2];
     bool keeps_rows; /* of A, for now, as a preconditioner may soon be built from them */
     kry_sliced sliced[2];
-    bool may_renumber;  /* the layout that is about to be built for MINRES */
+    kry_buffer former_rows; /* if it has data, stored row k is the caller's former_rows[k] */
+    bool may_renumber;      /* the layout that is about to be built for MINRES */
     kry_buffer staging; /* a copied dense matrix, or an update's values on their way to the GPU */
     kry_merge merge;
     kry_batch batch;

@@ -122,6 +122,7 @@ void kry_matrix_drop(void *handle)
             kry_release(context, held[k]);
         kry_release_host(context, &matrix->share);
     }
+    kry_release(context, &matrix->former_rows);
     kry_release(context, &matrix->staging);
     kry_release(context, &matrix->merge.runs);
     kry_release_values(context, &matrix->merge.entries);

@@ -33,6 +33,7 @@ struct krylith_context {
     bool capturing;             /* and that work goes into a graph */
     bool keeps_idle;            /* memory that this call leaves idle will soon be needed again */
     _Atomic(const void *) user; /* the thread that is inside a public call, or NULL */
+    int64_t cache_bytes;        /* a GPU's L2, and 0 on the CPU */
     kry_buffer tally;           /* for kry_search */
     kry_buffer in_reach;        /* host memory that kernels can write, until the next fetch */
     krylith_error error;
@@ -87,6 +88,9 @@ void kry_release(krylith_context *context, kry_buffer *buffer);
 /* Zeroed host memory. */
 krylith_status kry_allocate_host(krylith_context *context, kry_buffer *buffer, int64_t count,
                                  int64_t size);
+/* The same without the zeros, so that pages which are never used cost nothing. */
+krylith_status kry_allocate_untouched(krylith_context *context, kry_buffer *buffer, int64_t count,
+                                      int64_t size);
 void kry_release_host(krylith_context *context, kry_buffer *buffer);
 /* Refuses at once what is certain not to fit. */
 krylith_status kry_check_room(krylith_context *context, const char *what, double bytes);

@@ -14,7 +14,7 @@ static const char *memory_name(krylith_memory memory)
 }
 
 static krylith_status allocate(krylith_context *context, kry_buffer *buffer, int64_t count,
-                               int64_t size, krylith_memory memory, bool clear)
+                               int64_t size, krylith_memory memory)
 {
     const krylith_context_options *options = &context->options;
     const double needed = (double)count * (double)size;
@@ -29,16 +29,13 @@ static krylith_status allocate(krylith_context *context, kry_buffer *buffer, int
         if (options->allocate)
             data = options->allocate(options->allocator_user, bytes, memory, options->stream);
         else
-            data = clear                    ? calloc(bytes, 1)
-                   : memory == KRYLITH_HOST ? malloc(bytes)
-                                            : context->backend->allocate(context, bytes);
+            data =
+                memory == KRYLITH_HOST ? malloc(bytes) : context->backend->allocate(context, bytes);
     }
     if (!data)
         return KRY_FAIL(context, KRYLITH_ERROR_MEMORY,
                         "out of %s memory: %.0f bytes are needed, beside the %lld held",
                         memory_name(memory), needed, (long long)context->info.bytes);
-    if (clear && options->allocate)
-        memset(data, 0, bytes);
     *buffer = (kry_buffer){data, bytes};
     context->info.allocations++;
     if (memory == kry_home(context)) {
@@ -71,7 +68,7 @@ static void release(krylith_context *context, kry_buffer *buffer, krylith_memory
 krylith_status kry_allocate(krylith_context *context, kry_buffer *buffer, int64_t count,
                             int64_t size)
 {
-    return allocate(context, buffer, count, size, kry_home(context), false);
+    return allocate(context, buffer, count, size, kry_home(context));
 }
 
 void kry_release(krylith_context *context, kry_buffer *buffer)
@@ -79,10 +76,18 @@ void kry_release(krylith_context *context, kry_buffer *buffer)
     release(context, buffer, kry_home(context));
 }
 
+krylith_status kry_allocate_untouched(krylith_context *context, kry_buffer *buffer, int64_t count,
+                                      int64_t size)
+{
+    return allocate(context, buffer, count, size, KRYLITH_HOST);
+}
+
 krylith_status kry_allocate_host(krylith_context *context, kry_buffer *buffer, int64_t count,
                                  int64_t size)
 {
-    return allocate(context, buffer, count, size, KRYLITH_HOST, true);
+    KRY_TRY(kry_allocate_untouched(context, buffer, count, size));
+    memset(buffer->data, 0, buffer->bytes);
+    return KRYLITH_OK;
 }
 
 void kry_release_host(krylith_context *context, kry_buffer *buffer)

@@ -15,7 +15,7 @@ typedef struct kry_tuning {
     int interleave; /* key "wide": how right-hand sides share a sparse product (launch/shapes.h) */
     int table;      /* 1 makes a table of few distinct values at any size, and 2 at none */
     int runs;       /* 1 looks for runs of adjacent columns at any size, and 2 at none */
-    int renumber;   /* 1 renumbers any sparse matrix for MINRES, and 2 none */
+    int renumber;   /* 1 renumbers any sparse matrix that is square or tall, and 2 none */
     int pool;       /* 1 makes each array an allocation, whose bounds compute-sanitizer can see */
 } kry_tuning;
 

@@ -8,7 +8,7 @@ static krylith_status weigh(kry_solve *solve)
 {
     if (!solve->work->frame.applies_m)
         return KRYLITH_OK;
-    if (kry_can_fuse(&solve->preconditioner->m))
+    if (solve->count == 1 && kry_can_fuse(&solve->preconditioner->m)) /* more would not share M */
         return kry_do_by(solve->work, KRY_STEP_lanczos_apply_m, &solve->preconditioner->m);
     KRY_TRY(
         kry_precondition(solve->preconditioner, solve->work, KRYLITH_FORWARD, KRY_SCALING, KRY_Z));

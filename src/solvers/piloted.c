@@ -25,7 +25,7 @@ static krylith_status reach(kry_solve *solve, const krylith_vectors *from, int p
                             kry_block *block)
 {
     kry_work *work = solve->work;
-    in_place &= from->memory == KRYLITH_DEVICE;
+    in_place &= from->memory == KRYLITH_DEVICE && !kry_is_in_own_order(work, place);
     *block = in_place ? kry_block_in(from, work->type) : kry_block_of(work, place);
     return in_place ? KRYLITH_OK
                     : kry_import(work, from, place, work->place[KRY_FREE(kry_side(work, place))],
@@ -51,6 +51,8 @@ static krylith_status take_off(kry_solve *solve, kry_flight *flight)
         flight->value_count = 1;
     }
     flight->each = each != NULL;
+    if (each)
+        kry_reset_states(work);
     for (int64_t c = 0; each && c < solve->count; c++)
         work->states[c].weights.damp_or_shift = each[c];
     if (each)
@@ -68,10 +70,10 @@ static krylith_status take_off(kry_solve *solve, kry_flight *flight)
     return KRYLITH_OK;
 }
 
-static bool has_ended(const kry_solve *solve)
+static bool have_ended(const kry_rhs *rhs, int64_t count)
 {
-    for (int64_t c = 0; c < solve->count; c++)
-        if (solve->rhs[c].task != KRY_TASK_NONE && solve->rhs[c].task != KRY_TASK_PURIFY)
+    for (int64_t c = 0; c < count; c++)
+        if (rhs[c].task != KRY_TASK_NONE && rhs[c].task != KRY_TASK_PURIFY)
             return false;
     return true;
 }
@@ -85,9 +87,12 @@ static krylith_status fly_to_end(kry_solve *solve, kry_flight *flight)
     for (;;) {
         KRY_TRY(flight->reports ? context->backend->wait(context)
                                 : kry_fetch_bytes(context, solve->rhs, flight->rhs, bytes));
-        if (flight->reports)
+        const bool ended = have_ended(flight->reports ? flight->reports : solve->rhs, solve->count);
+        if (flight->reports && ended && flight->x.data) /* no fetch follows, to overwrite them */
+            solve->rhs = flight->reports;
+        else if (flight->reports)
             memcpy(solve->rhs, flight->reports, bytes);
-        if (has_ended(solve))
+        if (ended)
             return KRYLITH_OK;
         KRY_TRY(kry_fetch_states(solve->work));
         KRY_TRY(kry_attend(solve));

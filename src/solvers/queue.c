@@ -48,11 +48,12 @@ krylith_status kry_solver_queue(kry_solver *solver, kry_solve *solve, const void
     if (values)
         KRY_TRY(kry_matrix_queue_update(a, values));
     queued->solve.method = NULL;
+    kry_rhs *outcomes = solve->rhs + work->capacity;
 
     if (obstacle) {
         context->queues = false;
         KRY_TRY(kry_solver_run(solver, solve));
-        memcpy(solve->rhs + work->capacity, solve->rhs, (size_t)solve->count * sizeof(kry_rhs));
+        memcpy(outcomes, solve->rhs, (size_t)solve->count * sizeof(kry_rhs));
     } else {
         /* An update may come between the replays of a graph, too. */
         a->replayed |= context->capturing && values;
@@ -62,7 +63,7 @@ krylith_status kry_solver_queue(kry_solver *solver, kry_solve *solve, const void
     }
     queued->on_device = !obstacle;
     queued->solve = *solve;
-    queued->solve.rhs += work->capacity;
+    queued->solve.rhs = outcomes;
     queued->solve.simple = *solve->preconditioner; /* for its name and its time */
     queued->solve.preconditioner = &queued->solve.simple;
     return KRYLITH_OK;

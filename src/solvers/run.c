@@ -39,8 +39,8 @@ static krylith_status reopen(kry_solver *solver, const kry_scheme *scheme, int64
     if (status == KRYLITH_OK && !solver->lean)
         status = kry_require_vectors(&larger, kry_places_with(scheme, KRY_OPTIONAL));
     if (status == KRYLITH_OK)
-        status =
-            kry_allocate_host(context, &rhs, count, 2 * sizeof(kry_rhs) + sizeof(krylith_record));
+        status = kry_allocate_untouched(context, &rhs, count,
+                                        2 * sizeof(kry_rhs) + sizeof(krylith_record));
     if (status == KRYLITH_OK && context->stepper->fly)
         status = kry_allocate(context, &device_rhs, count, 2 * sizeof(kry_rhs));
     if (status == KRYLITH_OK && device_rhs.data)

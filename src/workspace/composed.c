@@ -64,8 +64,8 @@ static krylith_status sum_scaled(const kry_operator *a, kry_passage p, kry_block
 {
     const kry_composed *c = a->own.data;
     const int to = (int)p.operation, from = 1 - to;
-    const kry_block before = kry_column_of(matrix_of(a)->parts[1 + from], 0);
-    const kry_block after = kry_column_of(matrix_of(a)->parts[1 + to], 0);
+    const kry_block before = kry_column_of(c->matrices[1 + from], 0);
+    const kry_block after = kry_column_of(c->matrices[1 + to], 0);
     const bool adjoint = p.operation == KRYLITH_ADJOINT, diagonal = p.term == KRY_TERM_DIAGONAL;
     if (before.data && !diagonal)
         KRY_TRY(KRY_WEIGH(a, from, p.count, c->spare[from], x, before, p.term, adjoint));
@@ -80,8 +80,8 @@ static krylith_status descend_scaled(const kry_operator *a, kry_descent d)
 {
     const kry_composed *c = a->own.data;
     const int to = (int)d.operation, from = 1 - to;
-    const kry_block before = kry_column_of(matrix_of(a)->parts[1 + from], 0);
-    const kry_block after = kry_column_of(matrix_of(a)->parts[1 + to], 0);
+    const kry_block before = kry_column_of(c->matrices[1 + from], 0);
+    const kry_block after = kry_column_of(c->matrices[1 + to], 0);
     const bool adjoint = d.operation == KRYLITH_ADJOINT;
     if (after.data && d.dress.w)
         return kry_settle(a, d);
@@ -117,15 +117,30 @@ static bool has_low_rank(const kry_operator *a)
 static krylith_status open_parts(const kry_operator *a)
 {
     kry_composed *c = a->own.data;
-    const bool centred = format_of(a) == KRY_CENTRED;
-    if (centred)
+    const krylith_matrix *by_row = format_of(a) == KRY_STACK ? NULL : matrix_of(a)->parts[1];
+    memcpy(c->matrices, matrix_of(a)->parts, sizeof c->matrices);
+    if (format_of(a) == KRY_CENTRED) {
         KRY_TRY(kry_open_centring(a));
-    for (int k = 0; k < (format_of(a) == KRY_SCALED ? 1 : KRY_MOST_PARTS); k++) {
-        krylith_matrix *part = centred && k > 0 ? c->own[k - 1] : matrix_of(a)->parts[k];
-        if (part)
-            c->parts[k] = kry_product_of(part);
+        c->matrices[1] = c->own[KRY_ONES];
+        c->matrices[2] = c->own[KRY_MEANS];
+    } else if (by_row && kry_has_row_order(matrix_of(a))) {
+        kry_buffer values;
+        KRY_TRY(kry_allocate(a->context, &values, by_row->desc.entries, KRY_SIZE_OF(a->type)));
+        KRY_TRY(kry_matrix_from_dense(a->context, a->type, a->rows, by_row->desc.columns,
+                                      KRYLITH_COLUMN_MAJOR, &values, &c->ordered));
+        c->matrices[1] = c->ordered;
     }
+    for (int k = 0; k < (format_of(a) == KRY_SCALED ? 1 : KRY_MOST_PARTS); k++)
+        if (c->matrices[k])
+            c->parts[k] = kry_product_of(c->matrices[k]);
     return KRYLITH_OK;
+}
+
+static kry_block all_columns_of(const krylith_matrix *matrix)
+{
+    kry_block block = kry_column_of(matrix, 0);
+    block.rhs_stride = kry_matrix_dense(matrix, KRYLITH_FORWARD).column_stride;
+    return block;
 }
 
 static krylith_status make_room(const kry_operator *a, const kry_request *request)
@@ -193,13 +208,16 @@ static krylith_status prepare(kry_operator *a, const kry_request *request)
     }
     for (int k = 0; k < KRY_MOST_PARTS; k++) {
         krylith_matrix *part = matrix_of(a)->parts[k];
-        if (part && !c->parts[k].prepare) /* weights */
+        if (part && (!c->parts[k].prepare || part != c->matrices[k])) /* not prepared above */
             KRY_TRY(kry_matrix_require(part, 0));
         if (part)
             KRY_TRY(kry_check_size(a, part->largest));
     }
     c->has_means = false;
-    return KRYLITH_OK;
+    return c->ordered
+               ? kry_order_rows(matrix_of(a), c->ordered->desc.columns, all_columns_of(c->ordered),
+                                all_columns_of(matrix_of(a)->parts[1]), false)
+               : KRYLITH_OK;
 }
 
 static void close_composed(kry_operator *a)
@@ -212,6 +230,8 @@ static void close_composed(kry_operator *a)
     for (int k = 0; k < KRY_OWN_VECTORS; k++)
         if (c->own[k])
             kry_matrix_drop(c->own[k]);
+    if (c->ordered)
+        kry_matrix_drop(c->ordered);
     kry_release(a->context, &c->memory);
 }
 

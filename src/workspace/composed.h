@@ -16,6 +16,9 @@ enum { KRY_ONES, KRY_MEANS, KRY_VARIES, KRY_SUSPECTS, KRY_OWN_VECTORS };
 
 typedef struct kry_composed {
     kry_operator parts[KRY_MOST_PARTS]; /* those that multiply: A, and L, or U and V */
+    /* Those of the handle; but U and V that centre A, and weights or a U in the order of A's rows.
+     */
+    krylith_matrix *matrices[KRY_MOST_PARTS], *ordered;
     kry_request met;
     kry_buffer memory;
     kry_block spare[2], inner; /* by side, and as long as U is wide; only those that are needed */
@@ -37,12 +40,6 @@ static inline krylith_status kry_pass_through(const kry_operator *part, kry_pass
 {
     return kry_is_product(p.term) ? part->apply(part, p.operation, p.count, x, y)
                                   : part->sum_terms(part, p.term, p.operation, p.count, x, y);
-}
-
-static inline kry_block kry_from_row(kry_block block, int64_t row)
-{
-    block.data = (char *)block.data + row * KRY_SIZE_OF(block.type);
-    return block;
 }
 
 /* Column k of a dense matrix; without data for NULL. */

@@ -4,6 +4,7 @@
 #define KRY_WORKSPACE_OPERATOR_H
 
 #include "matrix/batch.h"
+#include "matrix/row_order.h"
 #include "matrix/share.h"
 #include "methods/steps.h"
 #include "methods/units.h"
@@ -29,7 +30,8 @@ struct kry_operator {
     krylith_context *context;
     krylith_type type;
     int64_t rows, columns;
-    int64_t version;        /* rises when the values change; `prepare` brings it up to date */
+    const krylith_matrix *handle; /* of which it is the operator, if any */
+    int64_t version;              /* rises when the values change; `prepare` brings it up to date */
     krylith_matrix *stored; /* its products are fused into the steps; if NULL, `apply` does them */
     /* If not NULL, the operator is a rank's share of this matrix, and has the sizes of that share.
      * `prepare` is then collective, and must be followed by a meeting (runtime/ranks.h). */
@@ -63,6 +65,7 @@ static inline kry_operator kry_shaped_like(krylith_matrix *matrix)
                           .type = matrix->desc.type,
                           .rows = matrix->desc.rows,
                           .columns = matrix->desc.columns,
+                          .handle = matrix,
                           .self = matrix};
 }
 

@@ -107,6 +107,10 @@ krylith_status kry_import(kry_work *work, const krylith_vectors *from, int place
     }
     if (from->columns == 1)
         args.from.rhs_stride = 0;
+    if (kry_is_in_own_order(work, place)) {
+        KRY_TRY(kry_order_rows(work->a->handle, work->frame.rhs_count, args.to, args.from, false));
+        args.from = args.to;
+    }
     return kry_map_rhs(work, KRY_MAP_rescale, &args, kry_side(work, place), slot);
 }
 
@@ -150,7 +154,10 @@ krylith_status kry_export(kry_work *work, const krylith_vectors *to, int from, c
         .addend = addend,
         .factor = slot == KRY_NO_SLOT ? NULL : &work->frame.states->factor[slot],
         .factor_stride = sizeof(kry_state)};
-    KRY_TRY(kry_map_rhs(work, KRY_MAP_rescale, &args, kry_side(work, from), KRY_NO_SLOT));
+    if (kry_is_in_own_order(work, from)) /* only a bare product, which has no factor */
+        KRY_TRY(kry_order_rows(work->a->handle, work->frame.rhs_count, args.to, args.from, true));
+    else
+        KRY_TRY(kry_map_rhs(work, KRY_MAP_rescale, &args, kry_side(work, from), KRY_NO_SLOT));
     const extent shape = extent_of(to);
     if (staged && to->memory == KRYLITH_HOST && (shape.lines == 1 || to->ld == shape.line))
         return kry_fetch_bytes(work->context, to->data, stage,

@@ -4,6 +4,12 @@
 
 #include "workspace/work.h"
 
+/* Whether the rows of a vector are in another order than the caller's (matrix/row_order.h). */
+static inline bool kry_is_in_own_order(const kry_work *work, int place)
+{
+    return kry_side(work, place) == 0 && kry_has_row_order(work->a->handle);
+}
+
 /* Reads and checks a caller's description, and fills in its ld. `columns` may be KRYLITH_UNSET. */
 krylith_status kry_check_vectors(const kry_operator *a, const char *name,
                                  const krylith_vectors *given, int side, int64_t columns,

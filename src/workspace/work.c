@@ -113,7 +113,8 @@ krylith_status kry_work_open(kry_work *work, kry_operator *a, const kry_scheme *
         if (scheme->vectors[place].within)
             work->place[place] = work->place[scheme->vectors[place].within];
     KRY_TRY(kry_allocate(context, &work->device_states, work->capacity + 1, sizeof(kry_state)));
-    KRY_TRY(kry_allocate_host(context, &work->host_states, work->capacity + 1, sizeof(kry_state)));
+    KRY_TRY(
+        kry_allocate_untouched(context, &work->host_states, work->capacity + 1, sizeof(kry_state)));
     work->states = work->host_states.data;
     work->frame.states = work->device_states.data;
     if (work->product_elsewhere)

@@ -104,20 +104,19 @@ static int try_family(const family *f, const char *const *tunings, krylith_order
                              (KRY_SIZE_OF(type) < 16);
             const bool several = draw() > 0.4 && entries < 200000;
             const int bundled = 2 + (int)(trials % 8);
-            chosen[count] = (trial){
-                .backend = backend,
-                .tuning = *tuning,
-                .type = type,
-                .method = f->hermitian ? KRYLITH_MINRES : KRYLITH_LSMR,
-                .columns = strstr(*tuning, "wide=1")                                ? many
-                           : strstr(*tuning, "wide=3") || strstr(*tuning, "wide=4") ? bundled
-                           : several                                                ? 3
-                                                                                    : 1,
-                .scaled = draw() > 0,
-                .dense = !f->length,
-                .order = order,
-                .triangle = triangle,
-                .seed = (uint64_t)++trials};
+            chosen[count] = (trial){.backend = backend,
+                                    .tuning = *tuning,
+                                    .type = type,
+                                    .method = f->hermitian ? KRYLITH_MINRES : KRYLITH_LSMR,
+                                    .columns = strstr(*tuning, "wide=1")   ? many
+                                               : strstr(*tuning, "wide=3") ? bundled
+                                               : several                   ? 3
+                                                                           : 1,
+                                    .scaled = draw() > 0,
+                                    .dense = !f->length,
+                                    .order = order,
+                                    .triangle = triangle,
+                                    .seed = (uint64_t)++trials};
             count += trials % every == 0;
             if (backend == KRYLITH_BACKEND_CPU)
                 break;
@@ -145,7 +144,6 @@ static int try_sparse(family f)
                                           "path=stepwise,table=1,wide=2,renumber=1",
                                           "path=stepwise,table=1,wide=2,depth=4,panels=2",
                                           "path=stepwise,wide=3,slices=2,depth=9",
-                                          "path=stepwise,wide=4,slices=2,depth=2,panels=2",
                                           "path=resident,team=1,depth=50",
                                           "path=resident,team=3,depth=1",
                                           "path=resident,team=11,depth=3",

@@ -46,6 +46,10 @@ foreach group : solve_groups
   endif
 endforeach
 
+test('cpu-sorted-rows', test_solve,
+  args: ['cpu', 'compare', 'operators', 'columns', 'updates', 'fitting', 'composed', 'nests', 'ranks'],
+  env: {'KRYLITH_TUNING': 'renumber=1'}, suite: 'cpu', timeout: 300)
+
 test('exported-symbols', python3,
   args: [files('exported_symbols.py'), krylith_shared, files('exported-symbols.txt')],
   suite: 'cpu',

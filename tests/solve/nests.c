@@ -116,6 +116,20 @@ static struct nest grow(struct nest a, int depth, bool may_centre)
     return a;
 }
 
+/* In the caller's order, whatever order a solver has given the rows. */
+static void check_products(const struct nest *a, const struct matrix *entries)
+{
+    for (int operation = 0; operation < 2 - a->hermitian; operation++) {
+        const int from = operation ? a->rows : a->columns, to = operation ? a->columns : a->rows;
+        const scalar *x = random_scalars(a->type, from);
+        const krylith_vectors in = place_block(a->type, x, from, 1, (struct placement){0});
+        const krylith_vectors out = place_block(a->type, NULL, to, 1, (struct placement){0});
+        OK(krylith_matrix_apply(a->handle, operation, &in, &out));
+        CHECK_CLOSE(read_block(a->type, &out), matrix_times(entries, operation, x, 1), to,
+                    100 * epsilon(a->type));
+    }
+}
+
 static int go_on(void *user, const krylith_progress *progress)
 {
     (void)user;
@@ -152,6 +166,7 @@ static void random_nests_have_the_iterates_of_their_entries(krylith_type type)
                 CHECK_CLOSE(x + (int64_t)c * a.columns, krylov_optimum(&task, c, STEPS), a.columns,
                             2000 * epsilon(type));
         }
+        check_products(&a, task.a);
     }
 }
 

@@ -1,5 +1,5 @@
-/* The maps that build and apply preconditioners, and those of solving.h. They are listed apart from
- * maps.h, which the solvers' kernels include. */
+/* The maps that build and apply preconditioners, and those of solving.h and row_order.h. They are
+ * listed apart from maps.h, which the solvers' kernels include. */
 #ifndef KRY_ELEMENTWISE_BUILDING_MAPS_H
 #define KRY_ELEMENTWISE_BUILDING_MAPS_H
 
@@ -10,10 +10,12 @@
 #include "elementwise/building/system.h"
 
 #include "elementwise/building/dense.h"
+#include "elementwise/row_order.h"
 #include "elementwise/solving.h"
 
 #define KRY_BUILDING_MAPS(X)                                                                       \
-    KRY_SYSTEM_MAPS(X) KRY_DENSE_BUILDING_MAPS(X) KRY_SPARSE_BUILDING_MAPS(X) KRY_SOLVING_MAPS(X)
+    KRY_SYSTEM_MAPS(X)                                                                             \
+    KRY_DENSE_BUILDING_MAPS(X) KRY_SPARSE_BUILDING_MAPS(X) KRY_SOLVING_MAPS(X) KRY_ROW_ORDER_MAPS(X)
 #define KRY_ALL_MAPS(X) KRY_MAPS(X) KRY_BUILDING_MAPS(X)
 /* These take a crew in place of a right-hand side. */
 #define KRY_CREW_MAPS(X)                                                                           \

@@ -100,7 +100,7 @@ static krylith_status equip(krylith_context *context)
     struct cudaFuncAttributes built; /* which also shows whether any kernel can be loaded */
     KRY_CUDA(context, cudaFuncGetAttributes(&built, kry_chain_kernel(KRYLITH_FLOAT)));
     gpu->processors = gpu->all_processors = device.multiProcessorCount;
-    gpu->l2_bytes = device.l2CacheSize;
+    context->cache_bytes = gpu->l2_bytes = device.l2CacheSize;
     gpu->shared_bytes = (int)device.sharedMemPerBlockOptin;
     gpu->cooperates = device.cooperativeLaunch;
     gpu->overlaps = device.clusterLaunch && built.ptxVersion >= 90;

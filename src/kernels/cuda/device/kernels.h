@@ -115,9 +115,9 @@ typedef struct kry_kernels {
     const void *sparse[KRY_STEP_COUNT + 1];
     const void *vector[KRY_STEP_COUNT + 1];
     const void *panels[KRY_STEP_COUNT + 1];
-    const void *many_rhs[KRY_RHS_WIDTHS][KRY_STEP_COUNT + 1];
+    const void *many_rhs[KRY_RHS_WIDTHS][KRY_STEP_COUNT];
     const void *coded[KRY_STEP_COUNT], *coded_panels[KRY_STEP_COUNT]; /* read a table of values */
-    const void *bundle[2][KRY_STEP_COUNT]; /* by whether x is interleaved */
+    const void *bundle[KRY_STEP_COUNT];
     const void *runs[KRY_LONGEST_RUN + 1][KRY_STEP_COUNT];
     const void *long_rows[KRY_STEP_COUNT]; /* where there is one, better for deep slices */
     const void *dressed[KRY_STEP_COUNT];   /* sparse, for a part of a larger matrix */

@@ -53,11 +53,10 @@ static int64_t interleaved_bytes(const kry_work *work, int side)
 {
     const bool read = side == 1 || kry_describe(work->scheme->pass[1]).operation == KRYLITH_ADJOINT;
     const kry_grouping groups = kry_group_rhs(work, work->capacity);
-    if (!read || groups.sharing == KRY_IN_TURN || groups.sharing == KRY_IN_BUNDLES)
+    if (!read || groups.sharing != KRY_IN_LINES)
         return 0;
-    /* Fewer right-hand sides may come in bundles. */
-    const int64_t room = groups.count * KRY_MAX(groups.size, KRY_BUNDLE);
-    return KRY_LINE_BYTES + room * (work->frame.ld[side] + 1) * KRY_SIZE_OF(work->type);
+    return KRY_LINE_BYTES +
+           groups.count * groups.size * (work->frame.ld[side] + 1) * KRY_SIZE_OF(work->type);
 }
 
 static krylith_status allocate_scratch(kry_work *work)

@@ -130,15 +130,14 @@ kry_shape kry_symmetric_shape(const kry_work *work)
     return (kry_shape){.blocks = (int)tiles, .parts = (int)side};
 }
 
-/* Interleaving costs a copy of x. That pays where the entries outweigh the vectors, or where each
- * would fetch its own sector for every right-hand side. */
+/* Interleaving costs a copy of x, which pays only where the entries outweigh the vectors. Bundles
+ * need no copy, but gain nothing where each gather fetches a sector of its own. */
 static kry_rhs_sharing choose_sharing(const kry_work *work, int64_t rhs_count)
 {
     if (!kry_reads_sparse(work) || rhs_count < 2 || kry_batch_of(work->a))
         return KRY_IN_TURN;
     if (work->context->tuning.interleave)
-        return (kry_rhs_sharing)KRY_MIN(work->context->tuning.interleave,
-                                        KRY_IN_INTERLEAVED_BUNDLES);
+        return (kry_rhs_sharing)KRY_MIN(work->context->tuning.interleave, KRY_IN_BUNDLES);
     const kry_sliced *a = kry_sliced_of(work, 0), *adjoint = kry_sliced_of(work, 1);
     const int64_t entries = KRY_MAX(a->entries.count, adjoint->entries.count);
     const bool long_rows = entries >= 8 * ((int64_t)work->frame.length[0] + work->frame.length[1]);
@@ -149,9 +148,8 @@ static kry_rhs_sharing choose_sharing(const kry_work *work, int64_t rhs_count)
         return long_rows && bytes >= KRY_RHS_BYTES(1) ? KRY_IN_LINES : KRY_IN_BUNDLES;
     /* A copy that is half padding must not push x out of L2. */
     const double copy = KRY_RHS_BYTES(0) * (double)KRY_MAX(work->frame.ld[0], work->frame.ld[1]);
-    if (rhs_count == 2 && bytes < KRY_RHS_BYTES(0) && copy > 0.7 * work->context->gpu->l2_bytes)
-        return KRY_IN_TURN;
-    return long_rows ? KRY_IN_LINES : KRY_IN_INTERLEAVED_BUNDLES;
+    const bool padded = 2 * bytes <= KRY_RHS_BYTES(0) && copy > 0.7 * work->context->gpu->l2_bytes;
+    return long_rows && !padded ? KRY_IN_LINES : KRY_IN_TURN;
 }
 
 kry_grouping kry_group_rhs(const kry_work *work, int64_t rhs_count)

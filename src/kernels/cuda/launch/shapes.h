@@ -42,8 +42,7 @@ kry_shape kry_symmetric_shape(const kry_work *work);
 typedef enum kry_rhs_sharing {
     KRY_IN_LINES = 1, /* many_rhs.cuh */
     KRY_IN_TURN,      /* sparse.cuh */
-    KRY_IN_BUNDLES,   /* bundle.cuh */
-    KRY_IN_INTERLEAVED_BUNDLES
+    KRY_IN_BUNDLES    /* bundle.cuh */
 } kry_rhs_sharing;
 
 /* `count` groups of `size`. Lines also have a width. */

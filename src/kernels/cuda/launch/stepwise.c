@@ -75,8 +75,8 @@ static bool is_whole(const kry_work *work, kry_step step)
     return sliced->piece_count == 0 && sliced->panels == 1;
 }
 
-/* A step in lines or bundles. If its x is interleaved, it interleaves that of `next`, unless that
- * is KRY_STEP_COUNT. */
+/* A step in lines or bundles. In lines it interleaves the x of `next`, unless that is
+ * KRY_STEP_COUNT. */
 static krylith_status shared_step(kry_work *work, kry_step step, kry_step next)
 {
     const kry_kernels *kernels = &kry_plan_of(work)->kernels;
@@ -93,8 +93,7 @@ static krylith_status shared_step(kry_work *work, kry_step step, kry_step next)
                                shape.slices_per_warp * KRY_BLOCK_WARPS * (int)sizeof(kry_slice),
                            .overlaps = kry_plan_of(work)->clusters};
     return kry_cuda_launch(work->context,
-                           lines ? kernel_for(kernels->many_rhs[groups.width], step)
-                                 : kernels->bundle[groups.sharing != KRY_IN_BUNDLES][step],
+                           lines ? kernels->many_rhs[groups.width][step] : kernels->bundle[step],
                            &launch, grid);
 }
 
@@ -105,15 +104,15 @@ static bool is_at_odds(const kry_work *work, kry_step step)
            !kry_plan_of(work)->reordered;
 }
 
-/* Bundles have kernels only for the products of a pass. */
+/* Only the steps that come often have kernels for lines or bundles. */
 static kry_rhs_sharing sharing_in(const kry_work *work, kry_step step)
 {
     const kry_rhs_sharing sharing = kry_group_rhs(work, work->frame.rhs_count).sharing;
     if (sharing == KRY_IN_TURN || !is_plain(step) || is_at_odds(work, step))
         return KRY_IN_TURN;
-    const bool able =
-        sharing == KRY_IN_LINES || (kry_plan_of(work)->kernels.bundle[0][step] &&
-                                    (sharing != KRY_IN_BUNDLES || is_whole(work, step)));
+    const kry_kernels *kernels = &kry_plan_of(work)->kernels;
+    const bool able = sharing == KRY_IN_LINES ? kernels->many_rhs[0][step] != NULL
+                                              : kernels->bundle[step] && is_whole(work, step);
     return able ? sharing : KRY_IN_TURN;
 }
 
@@ -136,7 +135,7 @@ static const void *sparse_kernel(const kry_work *work, const kry_launch *launch,
 static krylith_status sparse_step(kry_work *work, kry_step step)
 {
     const kry_rhs_sharing sharing = kry_is_dressed(work) ? KRY_IN_TURN : sharing_in(work, step);
-    if (sharing != KRY_IN_TURN && sharing != KRY_IN_BUNDLES)
+    if (sharing == KRY_IN_LINES)
         KRY_TRY(interleave(work, step));
     if (sharing != KRY_IN_TURN)
         return shared_step(work, step, KRY_STEP_COUNT);
@@ -306,10 +305,7 @@ static krylith_status interleaved_pass(kry_work *work)
 
 static krylith_status run_pass(kry_work *work)
 {
-    const kry_rhs_sharing sharing =
-        by_vendor(work) ? KRY_IN_TURN : sharing_in(work, work->scheme->pass[0]);
-    if (sharing == KRY_IN_LINES ||
-        (sharing == KRY_IN_INTERLEAVED_BUNDLES && is_plain(work->scheme->pass[1])))
+    if (!by_vendor(work) && sharing_in(work, work->scheme->pass[0]) == KRY_IN_LINES)
         return interleaved_pass(work);
     kry_work paired = *work;
     paired.leads = paired.follows = true;

@@ -1,6 +1,6 @@
-// A sparse step on a bundle of right-hand sides. A lane loads each entry once, and takes its row
-// for all of them. Where the gathers are near each other it reads the vectors as they lie.
-// Otherwise it reads an interleaved copy, which has an entry's factors in one sector.
+// A sparse step on a bundle of right-hand sides, for a matrix whose gathers are near each other. A
+// lane loads each entry once, and takes its row for all of them. The layout has no pieces or
+// panels.
 #pragma once
 
 #include "kernels/cuda/products/interleaved.cuh"
@@ -8,13 +8,12 @@
 namespace krylith::KRY_NAMESPACE
 {
 
-struct alignas(16) bundle {
+struct bundle {
     scalar of[KRY_BUNDLE];
 };
 
-// `gather` loads the factors of a column.
-template <class F>
-KRY_INLINE bundle multiply_bundle(const kry_slices &layout, const kry_slice &slice, F gather)
+KRY_INLINE bundle multiply_bundle(const kry_slices &layout, const kry_slice &slice,
+                                  const scalar *const (&x)[KRY_BUNDLE])
 {
     constexpr int LEVELS = sizeof(scalar) == 16 ? 2 : 4;
     cursor<from::global_once> entries(slice, layout.words);
@@ -30,7 +29,10 @@ KRY_INLINE bundle multiply_bundle(const kry_slices &layout, const kry_slice &sli
         bundle factors[LEVELS];
 #pragma unroll
         for (int k = 0; k < LEVELS; k++) {
-            factors[k] = gather(entries.column(level + k, next[k].base, next[k].offset, 0));
+            const int column = entries.column(level + k, next[k].base, next[k].offset, 0);
+#pragma unroll
+            for (int c = 0; c < KRY_BUNDLE; c++)
+                factors[k].of[c] = load<from::global>(x[c] + column);
             entry[k] = next[k].value;
             next[k] = fetch_entry(entries, values, level + LEVELS + k);
         }
@@ -45,7 +47,7 @@ KRY_INLINE bundle multiply_bundle(const kry_slices &layout, const kry_slice &sli
     return sums;
 }
 
-template <kry_step STEP, bool INTERLEAVED>
+template <kry_step STEP>
 struct bundle_block {
     const kry_launch &a;
     stepwise::memory *shared;
@@ -81,74 +83,24 @@ struct bundle_block {
 
     KRY_MEMBER bundle multiply(const kry_slice &slice) const
     {
-        bundle factors;
-        if constexpr (INTERLEAVED) {
-            using part = complex<double>;
-            const auto *x = opaque(
-                reinterpret_cast<const bundle *>(interleaved(a, STEP, first / KRY_BUNDLE).entries));
-            return multiply_bundle(a.sparse, slice, [&](int column) {
-                part parts[sizeof factors / sizeof(part)];
+        const scalar *x[KRY_BUNDLE]; // one that has stopped reads what another has brought to L1
 #pragma unroll
-                for (int k = 0; k < sizeof factors / sizeof(part); k++)
-                    parts[k] = load<from::global>(reinterpret_cast<const part *>(x + column) + k);
-                memcpy(&factors, parts, sizeof factors);
-                return factors;
-            });
-        } else {
-            const scalar
-                *x[KRY_BUNDLE]; // one that has stopped reads what another has brought to L1
-#pragma unroll
-            for (int c = 0; c < KRY_BUNDLE; c++) {
-                const int read = running >> c & 1 ? c : __ffs(running) - 1;
-                x[c] = terms<true>(&a.frame, &shared[read].state.weights, STEP, first + read).x;
-            }
-            return multiply_bundle(a.sparse, slice, [&](int column) {
-#pragma unroll
-                for (int c = 0; c < KRY_BUNDLE; c++)
-                    factors.of[c] = load<from::global>(x[c] + column);
-                return factors;
-            });
+        for (int c = 0; c < KRY_BUNDLE; c++) {
+            const int read = running >> c & 1 ? c : __ffs(running) - 1;
+            x[c] = terms<true>(&a.frame, &shared[read].state.weights, STEP, first + read).x;
         }
+        return multiply_bundle(a.sparse, slice, x);
     }
 
     KRY_MEMBER void take(const kry_slice &slice, bundle sums)
     {
         const unsigned heads = heads_of(slice);
         const int row = row_of(slice, heads);
-        const bool ends = ends_row(slice, heads);
-        const bool takes = ends && (!INTERLEAVED || slice.panel == a.sparse.last_panel);
+        const unsigned taking = ends_row(slice, heads) ? running : 0;
         operands in[KRY_BUNDLE];
-        each_of(takes ? running : 0, [&](auto &taker, int c) { taker.load(row, in[c]); });
-        each_of(running, [&](auto &, int c) {
-            scalar &sum = sums.of[c];
-            if constexpr (INTERLEAVED) {
-                const piece_slots pieces(a.pieces, a.sparse.piece_count, first + c);
-                const panel_slots panels(a, STEP, first + c);
-                sum = add_lanes(slice, heads, pieces, sum);
-                if (takes)
-                    sum = panels.complete(row, sum);
-                else if (ends)
-                    panels.post(slice.panel, row, widen(sum));
-            } else {
-                sum = add_lanes(slice, heads, sum);
-            }
-        });
-        each_of(takes ? running : 0,
-                [&](auto &taker, int c) { taker.take(row, sums.of[c], in[c]); });
-        if (INTERLEAVED && takes && kry_describe(a.next).term != KRY_TERM_NONE)
-            interleave(row);
-    }
-
-    // Those that have paused will go on, and so keep their entries.
-    KRY_MEMBER void interleave(int row) const
-    {
-        bundle next;
-#pragma unroll
-        for (int c = 0; c < KRY_BUNDLE; c++)
-            next.of[c] = terms<true>(&a.frame, &shared->state.weights, a.next,
-                                     first + KRY_MIN(c, present() - 1))
-                             .x[row];
-        reinterpret_cast<bundle *>(interleaved(a, a.next, first / KRY_BUNDLE).entries)[row] = next;
+        each_of(taking, [&](auto &taker, int c) { taker.load(row, in[c]); });
+        each_of(running, [&](auto &, int c) { sums.of[c] = add_lanes(slice, heads, sums.of[c]); });
+        each_of(taking, [&](auto &taker, int c) { taker.take(row, sums.of[c], in[c]); });
     }
 
     KRY_MEMBER void run()
@@ -165,11 +117,8 @@ struct bundle_block {
                                                shared[lane_number()].state.halt == KRY_RUNNING);
         if (running == 0)
             return;
-        for (unsigned turns = turns_of<INTERLEAVED>(a, slices, count); turns != 0;
-             turns &= turns - 1) {
-            const kry_slice &slice = slices[slice_in_turn(__ffs(turns) - 1)];
-            take(slice, multiply(slice));
-        }
+        for (int own = warp_number(); own < count; own += KRY_BLOCK_WARPS)
+            take(slices[own], multiply(slices[own]));
         each_of(running, [&](auto &taker, int c) {
             stepwise block(a, shared[c], number, first + c);
             __builtin_assume(!block.collects());
@@ -178,13 +127,12 @@ struct bundle_block {
     }
 };
 
-// Unless INTERLEAVED, the layout has neither pieces nor panels.
-template <kry_step STEP, bool INTERLEAVED>
+template <kry_step STEP>
 KRY_INLINE void bundle_step(const kry_launch &a)
 {
     __shared__ stepwise::memory shared[KRY_BUNDLE];
     if (!collect_at_end<STEP>(a, shared[0], group_count(a)))
-        bundle_block<STEP, INTERLEAVED>(a, shared).run();
+        bundle_block<STEP>(a, shared).run();
 }
 
 } // namespace krylith::KRY_NAMESPACE

@@ -25,17 +25,15 @@ struct group_block {
         uint8_t owner[KRY_BLOCK]; // the thread whose line holds each row
     };
 
-    static constexpr bool PRODUCT = STEP == ANY_STEP || TERM[STEP] != KRY_TERM_NONE;
+    static constexpr bool PRODUCT = TERM[STEP] != KRY_TERM_NONE;
     const kry_launch &a;
     group_memory &shared;
-    kry_step step;
     int number, group;
     unsigned running; // a bit for each right-hand side of the group
     int first_row, rows;
 
     KRY_MEMBER group_block(const kry_launch &a, group_memory &shared)
-        : a(a), shared(shared), step(STEP == ANY_STEP ? a.step : STEP),
-          number(blockIdx.x % a.blocks), group(blockIdx.x / a.blocks)
+        : a(a), shared(shared), number(blockIdx.x % a.blocks), group(blockIdx.x / a.blocks)
     {
         const int own = group * GROUP + lane_number();
         running = __ballot_sync(ALL_LANES, lane_number() < GROUP && own < a.frame.rhs_count &&
@@ -56,7 +54,7 @@ struct group_block {
     KRY_MEMBER bool multiply(const kry_slice &slice) const
     {
         factors sums[READERS] = {};
-        multiply_lines(a.sparse, slice, interleaved(a, step, group), sums);
+        multiply_lines(a.sparse, slice, interleaved(a, STEP, group), sums);
 #pragma unroll
         for (int k = 0; k < READERS; k++)
             shared.lines[threadIdx.x / READERS * READERS + k][threadIdx.x % READERS] = sums[k];
@@ -72,7 +70,7 @@ struct group_block {
             const piece_slots pieces(a.pieces, a.sparse.piece_count, rhs);
             line[c] = add_lanes(slice, heads, pieces, line[c]);
             if (ends_row(slice, heads) && !last)
-                panel_slots(a, step, rhs).post(slice.panel, row, widen(line[c]));
+                panel_slots(a, STEP, rhs).post(slice.panel, row, widen(line[c]));
         }
         if (ends_row(slice, heads) && last)
             shared.owner[row - first_row] = threadIdx.x;
@@ -99,7 +97,7 @@ struct group_block {
     KRY_MEMBER void take_rows(step_taker<STEP> &taker, int c, int member, bool has_next) const
     {
         constexpr int BATCH = KRY_MIN(2 * KRY_VECTOR_BATCH(KRY_TYPE), GROUP);
-        const panel_slots panels(a, step, taker.rhs);
+        const panel_slots panels(a, STEP, taker.rhs);
         const scalar *next =
             next_source(&a.frame, taker.weights, a.next) + taker.offset + first_row;
         for (int first = member; first < rows; first += BATCH * TAKERS) {
@@ -135,12 +133,12 @@ struct group_block {
             copy_units<uint64_t>(shared.weights + c, &a.frame.states[rhs].weights,
                                  sizeof(kry_weights), member, TAKERS);
         find_rows();
-        step_taker<STEP> taker(&a.frame, shared.weights + c, step, rhs);
+        step_taker<STEP> taker(&a.frame, shared.weights + c, STEP, rhs);
         if (running >> c & 1) {
             take_rows(taker, c, member, has_next);
             taker.take_part_of_tail(number, a.blocks, member, TAKERS);
         }
-        const int count = kry_describe(step).sums;
+        const int count = kry_describe(STEP).sums;
 #pragma unroll
         for (int k = 0; k < KRY_MAX_SUMS && k < count; k++) {
             taker.sums[k] = warp_sum(taker.sums[k], 1, KRY_MIN(TAKERS, KRY_WARP));

@@ -231,19 +231,18 @@ KRY_INLINE void dense_read_once(const kry_launch &a)
         dot = place.gather(row, dot);
 
         scalar fresh = {};
-        dress_row dress;
-        const bool dressed = takes && (a.dress.w || a.dress.g);
-        if (dressed) {
-            dress.load(a.dress, block.rhs, row);
-            dot = dress.on(a.dress, block.rhs, dot);
-        }
+        if (takes && (a.dress.w || a.dress.g))
+            dot = dress_row(a.dress, block.rhs, opaque(row)).on(a.dress, block.rhs, dot);
         if (takes && STEP == KRY_STEP_bidiagonal_u)
             fresh =
                 bidiagonal_u(&a.frame, block.weights(), taker.offset + row, dot, &in, taker.sums);
         else if (takes)
             fresh =
                 bidiagonal_v(&a.frame, block.weights(), taker.offset + row, dot, &in, taker.sums);
-        fresh = place.spread(row, dressed ? dress.back(a.dress, fresh) : fresh);
+        if (takes && a.dress.w) // what the part's adjoint multiplies
+            fresh = conjugate_if(!a.dress.conjugates_w, dress_row::weight(a.dress, opaque(row))) *
+                    fresh;
+        fresh = place.spread(row, fresh);
 #pragma unroll
         for (int k = 0; k < ENTRIES; k++)
             own_sum[k] = own_sum[k] + conjugate_if(!matrix.conjugate, entry[k]) * fresh;

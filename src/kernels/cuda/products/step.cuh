@@ -119,13 +119,20 @@ struct step_taker {
 
 // One row's w and g of a kry_dress.
 struct dress_row {
-    scalar w = {}, g = {};
+    scalar w, g;
 
-    KRY_MEMBER void load(const kry_dress &d, int64_t rhs, int64_t row)
+    dress_row() = default;
+
+    KRY_MEMBER dress_row(const kry_dress &d, int64_t rhs, int64_t row)
+        : w(weight(d, row)),
+          g(load_if<from::global>(d.g, static_cast<const scalar *>(d.g) + rhs * d.g_rhs_stride +
+                                           row * d.g_stride))
     {
-        w = load_if<from::global>(d.w, static_cast<const scalar *>(d.w) + row * d.w_stride);
-        g = load_if<from::global>(d.g, static_cast<const scalar *>(d.g) + rhs * d.g_rhs_stride +
-                                           row * d.g_stride);
+    }
+
+    static KRY_MEMBER scalar weight(const kry_dress &d, int64_t row)
+    {
+        return load_if<from::global>(d.w, static_cast<const scalar *>(d.w) + row * d.w_stride);
     }
 
     KRY_MEMBER scalar on(const kry_dress &d, int64_t rhs, scalar t) const
@@ -136,12 +143,6 @@ struct dress_row {
         if (d.w)
             t = conjugate_if(d.conjugates_w, w) * t;
         return d.g && !d.weighs_g ? t + added : t;
-    }
-
-    // What the part's adjoint multiplies, where that of the whole multiplies `entry`.
-    KRY_MEMBER scalar back(const kry_dress &d, scalar entry) const
-    {
-        return d.w ? conjugate_if(!d.conjugates_w, w) * entry : entry;
     }
 };
 
@@ -161,7 +162,7 @@ struct dressing_taker {
     KRY_MEMBER void load(int64_t row, operands &in)
     {
         whole.load(row, in);
-        own.load(dress, whole.rhs, row);
+        own = dress_row(dress, whole.rhs, row);
     }
 
     KRY_MEMBER void take(int64_t row, scalar t, const operands &in)

@@ -28,8 +28,7 @@
     KRY_ON_STEP(X, dressed, step, BLOCKS, dressed_step) \
     KRY_IF_REAL(KRY_ON_STEP(X, coded, step, BLOCKS, coded_step)) \
     KRY_IF_REAL(KRY_ON_STEP(X, coded_panels, step, BLOCKS, coded_panels_step)) \
-    X(bundle_##step, bundle[false][KRY_STEP_##step], KRY_BLOCK, 2, bundle_step<KRY_STEP_##step, false>) \
-    X(interleaved_bundle_##step, bundle[true][KRY_STEP_##step], KRY_BLOCK, 2, bundle_step<KRY_STEP_##step, true>) \
+    KRY_ON_STEP(X, bundle, step, 2, bundle_step) \
     KRY_RUNS(X, step) \
     KRY_MANY_RHS(X, step, KRY_STEP_##step) \
     KRY_ON_STEP(X, vector, step, BLOCKS, vector_step) \
@@ -70,7 +69,7 @@
     KRY_ON_STEP(X, vector, bidiagonal_weigh, BLOCKS, vector_step) \
     KRY_ON_STEP(X, vector, blended_product, BLOCKS, vector_step) \
     X(sparse_check, sparse[ANY_STEP] = kernels->panels[ANY_STEP], KRY_BLOCK, 2, panels_step<ANY_STEP>) \
-    KRY_MANY_RHS(X, product, ANY_STEP) \
+    KRY_MANY_RHS(X, blended_product, KRY_STEP_blended_product) \
     X(vector_start_or_check, vector[ANY_STEP], KRY_BLOCK, 2, vector_step<ANY_STEP>) \
     X(dense_product, dense[0], KRY_BLOCK, BLOCKS, dense_parts<true>) \
     X(dense_check, dense[1], KRY_BLOCK, 2, dense_parts<false>) \

@@ -65,11 +65,9 @@ KRY_INLINE void vector_step(const kry_launch &a)
             t[k] = crew.sum(t[k]);
             if (row >= rows || crew.member != 0)
                 continue;
-            if (has_product && (a.dress.w || a.dress.g)) {
-                dress_row dress;
-                dress.load(a.dress, block.rhs, row);
-                t[k] = widen(dress.on(a.dress, block.rhs, narrow(t[k])));
-            }
+            if (has_product && (a.dress.w || a.dress.g))
+                t[k] =
+                    widen(dress_row(a.dress, block.rhs, row).on(a.dress, block.rhs, narrow(t[k])));
             taker.take(row, t[k], in[k]);
         }
     }

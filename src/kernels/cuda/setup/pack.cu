@@ -219,7 +219,7 @@ KRY_PACK_KERNEL(fill_slices)
         return;
     kry_slice &slice = a.slices[s];
     const int64_t value = a.sizes[s];
-    const int64_t word = a.sizes[a.slice_count + 1 + s];
+    const int64_t word = a.sizes[a.slice_count + 1 + s] - a.sizes[a.slice_count];
     if (s == a.slice_count) {
         if (lane_number() < a.value_bytes)
             static_cast<char *>(a.values)[value * a.value_bytes + lane_number()] = 0;

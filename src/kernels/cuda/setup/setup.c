@@ -117,10 +117,9 @@ static krylith_status lay_out(packer *p, int panels)
     args->sizes = p->sizes.data;
     KRY_TRY(run_stage(context, KRY_CUT_SLICES, args, groups * KRY_WARP));
     KRY_TRY(run_stage(context, KRY_MEASURE_SLICES, args, count * KRY_WARP));
-    KRY_TRY(kry_cuda_scan(context, args->sizes, count + 1));
-    KRY_TRY(kry_cuda_scan(context, args->sizes + count + 1, count + 1));
+    KRY_TRY(kry_cuda_scan(context, args->sizes, 2 * count + 2));
     KRY_TRY(kry_fetch_bytes(context, totals, args->sizes + 2 * count + 1, sizeof totals));
-    sliced->word_count = totals[0];
+    sliced->word_count = totals[0] - p->csr->entries.count;
     sliced->scattered = totals[1];
     p->far = totals[2];
     return KRYLITH_OK;
