@@ -123,8 +123,10 @@ class CuPyKind(Kind):
             return array.copy("K")
 
     def empty(self, shape: tuple[int, ...], dtype: DType) -> Array:
+        if self._cupy.cuda.runtime.getDevice() == self.device:  # which shows in a small solve
+            return self._cupy.ndarray(shape, dtype)
         with self._current():
-            return self._cupy.empty(shape, dtype)
+            return self._cupy.ndarray(shape, dtype)
 
     def pointer(self, array: Array) -> int:
         return int(array.data.ptr)
@@ -134,7 +136,7 @@ class CuPyKind(Kind):
             type(b) is self._cupy.ndarray
             and b.dtype == dtype
             and b.shape == shape[:1]
-            and b.device.id == self.device
+            and b.data.device_id == self.device
             and b.flags.c_contiguous
         ):
             x = self.empty(shape[1:], dtype)

@@ -73,7 +73,7 @@ static void finish(krylith_context *context)
     const bool last = context->references == 0;
     if (last) {
         kry_release(context, &context->tally);
-        kry_release_host(context, &context->ranks.stage);
+        kry_release_stage(context);
         kry_release_host(context, &context->ranks.messages);
     }
     context->backend->leave(context);

@@ -85,7 +85,8 @@ static krylith_status create(krylith_matrix *matrix, krylith_method method,
     const kry_method *chosen;
     krylith_status status = kry_solver_choose(&solver->solver, &plain, &chosen);
     const kry_scheme *named = solver->solver.method->scheme;
-    const bool renumbers = named && !full.keep_numbering && !matrix->desc.batch;
+    const bool renumbers =
+        named && !matrix->desc.batch && (!full.keep_numbering || context->tuning.renumber == 1);
     matrix->may_renumber = renumbers && named->needs & KRY_NEED_SYMMETRY;
     if (status == KRYLITH_OK && renumbers && !matrix->may_renumber)
         status = kry_sort_rows(matrix);

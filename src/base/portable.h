@@ -16,6 +16,7 @@
 #define KRY_RSQRT(x) kry_rsqrt(x)
 #define KRY_SQRT(x) kry_sqrt(x)
 #define KRY_EXTERN extern "C"
+#define KRY_CLEAR(object) (*(object) = {}) /* as a GPU's memset goes byte by byte */
 
 /* The recurrences run on one thread while the rest wait, and CUDA's own roots branch for numbers
  * that are subnormal or infinite. Here the first count as zero, and the second give NaN. */
@@ -41,6 +42,7 @@ KRY_INLINE double kry_sqrt(double x)
 #define KRY_RSQRT(x) (1 / sqrt(x))
 #define KRY_SQRT(x) sqrt(x)
 #define KRY_EXTERN extern
+#define KRY_CLEAR(object) memset(object, 0, sizeof *(object))
 #endif
 
 #define KRY_MIN(a, b) ((a) < (b) ? (a) : (b))

@@ -97,7 +97,7 @@ KRY_INLINE void kry_stop(kry_rhs *rhs, krylith_stop stop, bool solved)
 KRY_INLINE void kry_reopen_rhs(kry_rhs *rhs, kry_state *state, int64_t limit)
 {
     const kry_rhs old = *rhs;
-    memset(rhs, 0, sizeof *rhs);
+    KRY_CLEAR(rhs);
     rhs->earlier_restarts = old.earlier_restarts + old.restarts + 1;
     rhs->a_exponent = old.a_exponent;
     rhs->b_exponent = old.b_exponent;

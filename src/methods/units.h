@@ -38,7 +38,7 @@ typedef struct kry_scales {
 /* Begins a right-hand side, or stops it if its input is not finite. */
 KRY_INLINE void kry_choose_units(const kry_scales *scales, kry_rhs *rhs, kry_state *state)
 {
-    memset(rhs, 0, sizeof *rhs);
+    KRY_CLEAR(rhs);
     rhs->best_excess = INFINITY;
     rhs->scale_free_miss = NAN;
     rhs->condition = 1;

@@ -23,6 +23,9 @@ typedef struct kry_sort {
     bool swapped;
 } kry_sort;
 
+/* In this order: the work that follows goes aside; it comes back; and it waits for that aside. */
+typedef enum kry_branching { KRY_GO_ASIDE, KRY_COME_BACK, KRY_AWAIT_ASIDE } kry_branching;
+
 typedef struct kry_backend {
     krylith_backend kind;
 
@@ -57,6 +60,11 @@ typedef struct kry_backend {
 
     /* If not NULL, this is collective, and may fill in ranks.device with a transport of its own. */
     krylith_status (*join_ranks)(krylith_context *context);
+
+    /* Replaces a buffer by so many bytes of pinned host memory, or by none. NULL on the CPU. */
+    krylith_status (*pin)(krylith_context *context, kry_buffer *buffer, size_t bytes);
+    /* Lets some work run beside what is queued after it. NULL on the CPU. */
+    krylith_status (*branch)(krylith_context *context, kry_branching branching);
 
     /* NULL where a launch costs nothing. */
     krylith_status (*run_chain)(krylith_context *context, const kry_chain *chain);

@@ -30,14 +30,23 @@ krylith_status kry_reserve_stage(krylith_context *context, int64_t bytes)
     kry_buffer larger;
     if (carrier(context, KRY_IN_BACK_END) || (int64_t)context->ranks.stage.bytes >= bytes)
         return KRYLITH_OK;
+    if (context->backend->pin)
+        return context->backend->pin(context, &context->ranks.stage, (size_t)bytes);
     KRY_TRY(kry_allocate_host(context, &larger, bytes, 1));
     kry_release_host(context, &context->ranks.stage);
     context->ranks.stage = larger;
     return KRYLITH_OK;
 }
 
-/* The stage may be used again only once this is complete. */
-static krylith_status unstage(krylith_context *context, void *to, const void *from, size_t bytes)
+void kry_release_stage(krylith_context *context)
+{
+    if (context->ranks.stage.data && context->backend->pin)
+        context->backend->pin(context, &context->ranks.stage, 0);
+    kry_release_host(context, &context->ranks.stage);
+}
+
+/* To or from the stage, which may be used only once this is complete. */
+static krylith_status stage(krylith_context *context, void *to, const void *from, size_t bytes)
 {
     KRY_TRY(kry_copy_bytes(context, to, from, bytes));
     return context->backend->wait(context);
@@ -53,11 +62,11 @@ krylith_status kry_all_reduce(krylith_context *context, kry_whereabouts where, v
     if (!kry_has_ranks(context) || count == 0)
         return KRYLITH_OK;
     if (!direct)
-        KRY_TRY(kry_fetch_bytes(context, data, values, bytes));
+        KRY_TRY(stage(context, data, values, bytes));
     KRY_TRY(conclude(context, "all_reduce",
                      c->all_reduce(c->user, context->options.stream, memory_of(context, where),
                                    data, count, combine)));
-    return direct ? KRYLITH_OK : unstage(context, values, data, bytes);
+    return direct ? KRYLITH_OK : stage(context, values, data, bytes);
 }
 
 /* Lists the messages for other ranks, and returns their number. */
@@ -83,7 +92,7 @@ krylith_status kry_exchange(krylith_context *context, kry_whereabouts where, int
     void *target = to.data;
     if (!direct) {
         if (out > 0)
-            KRY_TRY(kry_fetch_bytes(context, context->ranks.stage.data, from.data, out));
+            KRY_TRY(stage(context, context->ranks.stage.data, from.data, out));
         from.data = context->ranks.stage.data;
         to.data = (char *)from.data + out;
     }
@@ -102,7 +111,7 @@ krylith_status kry_exchange(krylith_context *context, kry_whereabouts where, int
         KRY_TRY(conclude(context, "exchange",
                          c->exchange(c->user, context->options.stream, memory, sends, send_count,
                                      receives, receive_count)));
-    return direct || in == 0 ? KRYLITH_OK : unstage(context, target, to.data, in);
+    return direct || in == 0 ? KRYLITH_OK : stage(context, target, to.data, in);
 }
 
 /* ---- Meetings ---- */

@@ -51,5 +51,6 @@ krylith_status kry_exchange(krylith_context *context, kry_whereabouts where, int
                             kry_parcels from, kry_parcels to);
 /* Comes first, with the bytes that one of them will move in the back end's memory. */
 krylith_status kry_reserve_stage(krylith_context *context, int64_t bytes);
+void kry_release_stage(krylith_context *context);
 
 #endif

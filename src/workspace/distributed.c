@@ -80,27 +80,55 @@ static krylith_status send(const kry_operator *a, const crossing *c, int from, i
                         (kry_parcels){c->lists[1 - from].data, c->share->starts[1 - from]});
 }
 
-/* Without `adds`, these two overwrite the rows of y that they reach. */
+/* What the outer part's product does to the rows of y that it reaches. */
+typedef enum joining {
+    REPLACES,
+    ADDS,
+    FOLLOWS_INNER /* it adds to the inner part's, which is done while the halo travels */
+} joining;
+
+static krylith_status send_meanwhile(const kry_operator *a, const crossing *c, kry_passage p,
+                                     kry_block x, kry_block y, joining how)
+{
+    krylith_context *context = a->context;
+    const kry_operator *inner = &((const distributed *)a->own.data)->parts[KRY_INNER];
+    const int from = p.operation == KRYLITH_FORWARD ? SENT : RECEIVED;
+    if (how != FOLLOWS_INNER)
+        return send(a, c, from, p.count);
+    if (!context->backend->branch) {
+        KRY_TRY(kry_pass_through(inner, p, x, y));
+        return send(a, c, from, p.count);
+    }
+    KRY_TRY(context->backend->branch(context, KRY_GO_ASIDE));
+    krylith_status status = kry_pass_through(inner, p, x, y);
+    context->backend->branch(context, KRY_COME_BACK);
+    if (status == KRYLITH_OK)
+        status = send(a, c, from, p.count);
+    const krylith_status awaited = context->backend->branch(context, KRY_AWAIT_ASIDE);
+    return status == KRYLITH_OK ? awaited : status;
+}
+
 static krylith_status cross_forward(const kry_operator *a, kry_passage p, kry_block x, kry_block y,
-                                    bool adds)
+                                    joining how)
 {
     const crossing c = crossing_of(a, p.count);
     const int64_t sent = c.share->starts[SENT][a->context->ranks.given.ranks];
     KRY_TRY(move_rows(a, sent, p.count,
                       (kry_move_rows_args){c.lists[SENT], x, .from_rows = c.share->sent.data}));
-    KRY_TRY(send(a, &c, SENT, p.count));
+    KRY_TRY(send_meanwhile(a, &c, p, x, y, how));
     if (c.outer->rows == 0)
         return KRYLITH_OK;
     KRY_TRY(move_rows(a, c.outer->columns, p.count,
                       (kry_move_rows_args){.to = c.halo, .from = c.lists[RECEIVED]}));
     KRY_TRY(kry_pass_through(c.outer, p, c.halo, c.boundary));
-    return move_rows(a, c.outer->rows, p.count,
-                     (kry_move_rows_args){y, c.boundary, c.share->boundary.data, .adds = adds});
+    return move_rows(
+        a, c.outer->rows, p.count,
+        (kry_move_rows_args){y, c.boundary, c.share->boundary.data, .adds = how != REPLACES});
 }
 
 /* One rank's run names an unknown only once. So the runs add in turn, and in a fixed order. */
 static krylith_status cross_adjoint(const kry_operator *a, kry_passage p, kry_block x, kry_block y,
-                                    bool adds)
+                                    joining how)
 {
     const crossing c = crossing_of(a, p.count);
     const int64_t *starts = c.share->starts[SENT];
@@ -110,12 +138,12 @@ static krylith_status cross_adjoint(const kry_operator *a, kry_passage p, kry_bl
         KRY_TRY(kry_pass_through(c.outer, p, c.boundary, c.halo));
     KRY_TRY(move_rows(a, c.outer->columns, p.count,
                       (kry_move_rows_args){.to = c.lists[RECEIVED], .from = c.halo}));
-    KRY_TRY(send(a, &c, RECEIVED, p.count));
+    KRY_TRY(send_meanwhile(a, &c, p, x, y, how));
     const int ranks = a->context->ranks.given.ranks;
     int first = 0;
     while (first < ranks && starts[first + 1] == 0)
         first++;
-    if (!adds && first < ranks) {
+    if (how == REPLACES && first < ranks) {
         const kry_block zero = {((const distributed *)a->own.data)->buffers[ZERO].data, 0, 0,
                                 a->type};
         KRY_TRY(move_rows(a, starts[ranks] - starts[first + 1], p.count,
@@ -129,7 +157,7 @@ static krylith_status cross_adjoint(const kry_operator *a, kry_passage p, kry_bl
         KRY_TRY(
             move_rows(a, starts[r + 1] - starts[r], p.count,
                       (kry_move_rows_args){y, run, (const int32_t *)c.share->sent.data + starts[r],
-                                           .adds = adds || r > first}));
+                                           .adds = how != REPLACES || r > first}));
     }
     return KRYLITH_OK;
 }
@@ -148,18 +176,33 @@ static krylith_status sum_terms(const kry_operator *a, kry_term term, krylith_op
 {
     const kry_operator *inner = &((const distributed *)a->own.data)->parts[KRY_INNER];
     const kry_passage p = {term, operation, count};
-    KRY_TRY(inner->prepare ? kry_pass_through(inner, p, x, y) : clear(a, count, y));
-    if (term == KRY_TERM_DIAGONAL)
-        return inner->prepare ? KRYLITH_OK : take_diagonal(a, count, y);
-    if (kry_has_whole_x(a))
-        return operation == KRYLITH_ADJOINT ? add_over_ranks(a, count, y) : KRYLITH_OK;
-    return (operation == KRYLITH_ADJOINT ? cross_adjoint : cross_forward)(a, p, x, y, true);
+    const bool crosses = term != KRY_TERM_DIAGONAL && !kry_has_whole_x(a);
+    if (!inner->prepare)
+        KRY_TRY(clear(a, count, y));
+    if (crosses)
+        return (operation == KRYLITH_ADJOINT ? cross_adjoint : cross_forward)(
+            a, p, x, y, inner->prepare ? FOLLOWS_INNER : ADDS);
+    if (!inner->prepare)
+        return take_diagonal(a, count, y);
+    KRY_TRY(kry_pass_through(inner, p, x, y));
+    return operation == KRYLITH_ADJOINT && term != KRY_TERM_DIAGONAL ? add_over_ranks(a, count, y)
+                                                                     : KRYLITH_OK;
 }
 
 static krylith_status apply(const kry_operator *a, krylith_operation operation, int64_t count,
                             kry_block x, kry_block y)
 {
     return sum_terms(a, KRY_TERM_PRODUCT, operation, count, x, y);
+}
+
+/* A fused product must wait for the halo. One that is done meanwhile moves another vector through
+ * memory, which is about so many times as fast as a link. */
+static bool is_worth_overlapping(const kry_operator *a)
+{
+    enum { MEMORY_OVER_LINK = 16 };
+    const kry_share *share = kry_share_of(a->share);
+    return a->context->backend->branch &&
+           MEMORY_OVER_LINK * share->starts[RECEIVED][a->context->ranks.given.ranks] > a->rows;
 }
 
 /* The inner part's product is fused, unless the ranks must add it up first. */
@@ -169,11 +212,12 @@ static krylith_status descend(const kry_operator *a, kry_descent d)
     const kry_operator *inner = &own->parts[KRY_INNER];
     const int64_t ld = own->ld[d.operation];
     const kry_block added = {ld ? own->buffers[ADDED + d.operation].data : NULL, 1, ld, a->type};
-    if (!inner->prepare || (kry_has_whole_x(a) && d.operation == KRYLITH_ADJOINT))
+    if (!inner->prepare ||
+        (kry_has_whole_x(a) ? d.operation == KRYLITH_ADJOINT : is_worth_overlapping(a)))
         return kry_settle(a, d);
     if (!kry_has_whole_x(a)) {
         KRY_TRY((d.operation == KRYLITH_ADJOINT ? cross_adjoint : cross_forward)(
-            a, (kry_passage){KRY_TERM_PRODUCT, d.operation, d.count}, d.x, added, false));
+            a, (kry_passage){KRY_TERM_PRODUCT, d.operation, d.count}, d.x, added, REPLACES));
         kry_dress_with(&d.dress, added);
     }
     return kry_descend(inner, d);
@@ -184,7 +228,7 @@ krylith_status kry_outer_squares(const kry_operator *a, kry_block ones, kry_bloc
     KRY_TRY(kry_run_map(a->context, KRY_MAP_fill_real, &(kry_fill_real_args){ones, 1}, a->rows));
     KRY_TRY(clear(a, 1, squares));
     return cross_adjoint(a, (kry_passage){KRY_TERM_WEIGHED, KRYLITH_ADJOINT, 1}, ones, squares,
-                         true);
+                         ADDS);
 }
 
 static int64_t aligned(int64_t length)
@@ -271,11 +315,11 @@ static krylith_status probe_outer_parts(kry_operator *a, kry_buffer *room, uint6
     const kry_fill_probe_args probe = {v[PROBE], (uint64_t)context->ranks.given.rank};
     KRY_TRY(kry_meet(context, kry_run_map(context, KRY_MAP_fill_probe, &probe, a->rows)));
     KRY_TRY(cross_forward(a, (kry_passage){KRY_TERM_PRODUCT, KRYLITH_FORWARD, 1}, v[PROBE],
-                          v[FORWARD], true));
+                          v[FORWARD], ADDS));
     KRY_TRY(cross_adjoint(a, (kry_passage){KRY_TERM_PRODUCT, KRYLITH_ADJOINT, 1}, v[PROBE],
-                          v[ADJOINT], true));
+                          v[ADJOINT], ADDS));
     KRY_TRY(cross_forward(a, (kry_passage){KRY_TERM_ABSOLUTE, KRYLITH_FORWARD, 1}, v[PROBE],
-                          v[SIZES], true));
+                          v[SIZES], ADDS));
     const kry_first_unlike_args args = {v[FORWARD],
                                         v[ADJOINT].data,
                                         v[SIZES].data,

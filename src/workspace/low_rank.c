@@ -105,6 +105,8 @@ krylith_status kry_descend_low_rank(const kry_operator *a, kry_descent d)
     KRY_TRY(f.right->apply(f.right, KRYLITH_ADJOINT, d.count, d.x, c->inner));
     if (f.left->columns == 1) {
         kry_dress_with(&d.dress, kry_column_of(f.left->self, 0));
+        if (f.left->self == c->own[KRY_ONES])
+            d.dress.g_stride = 0;
         d.dress.c = c->inner.data;
         d.dress.c_rhs_stride = c->inner.rhs_stride;
     } else {

@@ -77,6 +77,8 @@ static void close_gpu(krylith_context *context)
             cudaEventDestroy(gpu->noted[slot]);
     if (gpu->pending.ended)
         cudaEventDestroy(gpu->pending.ended);
+    if (gpu->aside.reached)
+        cudaEventDestroy(gpu->aside.reached);
     if (gpu->pinned)
         cudaFreeHost(gpu->pinned);
     kry_cuda_close_ferry(gpu);
@@ -115,6 +117,7 @@ static krylith_status equip(krylith_context *context)
     for (int slot = 0; slot < 2; slot++)
         KRY_CUDA(context, cudaEventCreateWithFlags(&gpu->noted[slot], cudaEventDisableTiming));
     KRY_CUDA(context, cudaEventCreateWithFlags(&gpu->pending.ended, cudaEventDisableTiming));
+    KRY_CUDA(context, cudaEventCreateWithFlags(&gpu->aside.reached, cudaEventDisableTiming));
     return device.memoryPoolsSupported && !context->options.allocate ? kry_cuda_open_memory(context)
                                                                      : KRYLITH_OK;
 }
@@ -140,6 +143,8 @@ krylith_status kry_cuda_open(krylith_context *context, int device)
                                         .pack = kry_cuda_pack,
                                         .unpack = kry_cuda_unpack,
                                         .join_ranks = kry_nccl_join,
+                                        .pin = kry_cuda_pin,
+                                        .branch = kry_cuda_branch,
                                         .run_chain = kry_cuda_run_chain};
     static const kry_stepper stepper = {.plan = kry_cuda_plan,
                                         .unplan = kry_cuda_unplan,

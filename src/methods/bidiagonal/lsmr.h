@@ -8,7 +8,7 @@
 KRY_INLINE void kry_lsmr_begin(kry_state *state)
 {
     kry_lsmr *m = &state->lsmr;
-    memset(m, 0, sizeof *m);
+    KRY_CLEAR(m);
     m->alphabar = state->alpha;
     m->zetabar = state->alpha * state->beta;
     m->betadd = state->beta;

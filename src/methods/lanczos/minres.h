@@ -33,7 +33,7 @@ KRY_INLINE void kry_minres_restart(kry_state *state)
 {
     const double q_squared = state->squares.q;
     kry_minres *m = &state->minres;
-    memset(m, 0, sizeof *m);
+    KRY_CLEAR(m);
     state->beta_inverse = state->norm_squared = state->weights.x_step = 0;
     state->condition_high = 0;
     state->condition_low = INFINITY;

@@ -31,7 +31,7 @@ typedef struct kry_gpu {
     bool cooperates;
     bool overlaps;           /* the device and the kernels know clusters and overlapping launches */
     cudaStream_t stream;     /* of the call under way */
-    cudaStream_t own_stream; /* for destroying, when the caller's may be gone */
+    cudaStream_t own_stream; /* for work aside; and for destroying, when the caller's may be gone */
     cudaMemPool_t pool;      /* NULL where the device has none */
     int64_t high_bytes;      /* the most held since the pool was last trimmed */
     kry_arena arena;
@@ -45,6 +45,10 @@ typedef struct kry_gpu {
         cudaStream_t stream;
         cudaEvent_t ended;
     } pending; /* work that a call has left on the device */
+    struct {
+        cudaStream_t from;
+        cudaEvent_t reached;
+    } aside;
     struct {
         char *buffers; /* two pinned ones, from the first large copy on */
         cudaEvent_t arrived[2];
@@ -99,6 +103,8 @@ krylith_status kry_cuda_copy(krylith_context *context, const kry_copy *c);
 krylith_status kry_cuda_fill(krylith_context *context, void *to, int byte, size_t bytes);
 krylith_status kry_cuda_wait(krylith_context *context);
 krylith_status kry_cuda_fetch(krylith_context *context, void *to, const void *from, size_t bytes);
+krylith_status kry_cuda_pin(krylith_context *context, kry_buffer *buffer, size_t bytes);
+krylith_status kry_cuda_branch(krylith_context *context, kry_branching branching);
 krylith_status kry_cuda_post(krylith_context *context, int slot, const int32_t *running);
 krylith_status kry_cuda_collect(krylith_context *context, int slot, int32_t *running);
 

@@ -62,9 +62,6 @@ typedef struct kry_launch {
     double *panels;       /* the mailbox of the panels' sums */
 } kry_launch;
 
-/* Which rows of a vector a block keeps in shared memory, if they fit. */
-typedef enum kry_staging { KRY_STAGE_NONE, KRY_STAGE_OWN, KRY_STAGE_WHOLE } kry_staging;
-
 /* A matrix, for each step of the pass. */
 typedef struct kry_resident_matrix {
     kry_slices sparse[2];
@@ -87,9 +84,10 @@ typedef struct kry_resident {
     int32_t warms[2];      /* the step first reads all of its x into L1 */
     int32_t passes;        /* 0 leaves them to other kernels */
     int32_t meeting_warps; /* that add up their sums in shared memory */
-    int32_t dense_span;    /* if not 0, a block keeps so many values there, which are all of A */
     int32_t shared_bytes;
-    kry_staging staging[KRY_VECTOR_COUNT];
+    /* If the first is not 0, a block keeps a whole dense A there, with its lines so far apart. */
+    int32_t staged_ld, staged_lanes[2];
+    uint32_t staged[2]; /* the vectors that it keeps whole, and those of which its own rows */
     uint32_t on_side_1, reals; /* sets of vectors, from the scheme */
     double *sums, *pieces;
 

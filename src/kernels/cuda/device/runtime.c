@@ -140,6 +140,34 @@ krylith_status kry_cuda_fetch(krylith_context *context, void *to, const void *fr
     return KRYLITH_OK;
 }
 
+krylith_status kry_cuda_pin(krylith_context *context, kry_buffer *buffer, size_t bytes)
+{
+    kry_buffer fresh = {NULL, bytes};
+    if (bytes > 0)
+        KRY_CUDA(context, cudaHostAlloc(&fresh.data, bytes, cudaHostAllocDefault));
+    if (buffer->data)
+        cudaFreeHost(buffer->data);
+    *buffer = fresh;
+    return KRYLITH_OK;
+}
+
+krylith_status kry_cuda_branch(krylith_context *context, kry_branching branching)
+{
+    kry_gpu *gpu = context->gpu;
+    if (branching == KRY_COME_BACK) {
+        gpu->stream = gpu->aside.from;
+        return KRYLITH_OK;
+    }
+    const bool leaves = branching == KRY_GO_ASIDE;
+    gpu->aside.from = gpu->stream;
+    KRY_CUDA(context, cudaEventRecord(gpu->aside.reached, leaves ? gpu->stream : gpu->own_stream));
+    KRY_CUDA(context,
+             cudaStreamWaitEvent(leaves ? gpu->own_stream : gpu->stream, gpu->aside.reached, 0));
+    if (leaves)
+        gpu->stream = gpu->own_stream;
+    return KRYLITH_OK;
+}
+
 krylith_status kry_cuda_post(krylith_context *context, int slot, const int32_t *running)
 {
     const kry_gpu *gpu = context->gpu;

@@ -148,11 +148,10 @@ static void form_team(const kry_work *work, int64_t units, unsigned busy, kry_re
 
     launch->clustered = clusters && team > 1 && team <= KRY_MAX_CLUSTER;
     launch->team = launch->clustered || kry_plan_of(work)->teams ? (int32_t)team : 1;
-    const kry_staging of_sources =
-        fits && (launch->clustered || launch->team == 1) ? KRY_STAGE_WHOLE : KRY_STAGE_NONE;
+    const bool whole = fits && (launch->clustered || launch->team == 1);
     for (int place = 0; place < KRY_VECTOR_COUNT; place++)
-        if (busy & KRY_PLACE(place))
-            launch->staging[place] = is_source(work, place) ? of_sources : KRY_STAGE_OWN;
+        if (!is_source(work, place) || whole)
+            launch->staged[!is_source(work, place)] |= busy & KRY_PLACE(place);
 }
 
 /* A block's part of the vectors and then of the matrix, with a margin for the blocks that get
@@ -160,7 +159,7 @@ static void form_team(const kry_work *work, int64_t units, unsigned busy, kry_re
 static int shared_bytes(const kry_work *work, unsigned busy, const kry_resident *launch)
 {
     enum { VECTORS, SLICES, WORDS, VALUES, KINDS, MARGIN = 1024 };
-    const bool whole = launch->staging[work->frame.z] == KRY_STAGE_WHOLE;
+    const bool whole = launch->staged[0] != 0;
     const int64_t room = whole ? shared_room(work) : shared_room(work) * 9 / 16;
     int64_t bytes = (whole ? vector_bytes(work, busy, true) : 0) + MARGIN;
     int64_t totals[KINDS] = {[VECTORS] = vector_bytes(work, busy, false)};
@@ -172,7 +171,7 @@ static int shared_bytes(const kry_work *work, unsigned busy, const kry_resident 
     }
     for (int k = 0; k < KINDS && bytes + totals[k] / launch->team <= room; k++)
         bytes += totals[k] / launch->team * 9 / 8 + MARGIN;
-    return header_bytes(launch->meeting_warps) + (int)KRY_MIN(bytes, shared_room(work));
+    return header_bytes(launch->meeting_warps) + (int)KRY_MIN(bytes, shared_room(work)) / 16 * 16;
 }
 
 /* Whether x fits in L1 beside the shared memory, and a block's gathers reach most of it anyway. */
@@ -180,7 +179,7 @@ static bool warms(const kry_work *work, const kry_resident *launch, int which)
 {
     const kry_sliced *sliced = kry_sliced_of(work, which);
     const int64_t bytes = work->frame.length[1 - which] * KRY_SIZE_OF(work->type);
-    return launch->staging[work->frame.z] == KRY_STAGE_NONE &&
+    return launch->staged[0] == 0 &&
            bytes + launch->shared_bytes <= work->context->gpu->shared_bytes &&
            sliced->scattered / launch->team >= bytes / 64;
 }
@@ -221,15 +220,25 @@ static int sharing_of(const kry_work *work)
         kry_clamp(work->frame.rhs_count / work->context->gpu->processors, 1, MOST_SHARING));
 }
 
-/* The values of a dense A, if a block has it alone and has room for them. */
-static int dense_span(const kry_work *work, const kry_resident *launch)
+/* A block that has a dense A alone keeps it, if there is room. Lines of odd length spread over the
+ * banks, and a row has lanes enough for all the rows together to occupy a small block.
+ * Returns the bytes that it takes. */
+static int stage_dense(const kry_work *work, kry_resident *launch)
 {
-    enum { RESERVED = 1024 }; /* by CUDA, for each block */
+    enum { RESERVED = 1024, FEWEST_ENTRIES = 4 }; /* by CUDA for each block; and of a lane */
     const kry_dense *a = launch->matrix.dense;
-    const int64_t span = (a->rows - 1) * a->row_stride + (a->columns - 1) * a->column_stride + 1;
+    const int ld = (a->by_rows ? a->columns : a->rows) | 1;
+    const int64_t bytes = (a->by_rows ? a->rows : a->columns) * KRY_SIZE_OF(work->type) * ld;
     const int room = (work->context->gpu->shared_bytes + RESERVED) / sharing_of(work) - RESERVED;
-    const bool fits = launch->shared_bytes + span * KRY_SIZE_OF(work->type) <= room;
-    return launch->team == 1 && a->rows > 0 && a->columns > 0 && fits ? (int)span : 0;
+    if (launch->team > 1 || !launch->staged[0] || a->triangle != KRYLITH_FULL ||
+        launch->shared_bytes + bytes > room)
+        return 0;
+    launch->staged_ld = ld;
+    for (int k = 0; k < 2; k++) {
+        const int lanes = KRY_MIN(KRY_BLOCK / KRY_MAX(a[k].rows, 1), a[k].columns / FEWEST_ENTRIES);
+        launch->staged_lanes[k] = (int)kry_clamp(kry_power_of_two_from(lanes + 1) / 2, 1, KRY_WARP);
+    }
+    return (int)bytes;
 }
 
 static int threads_for(const kry_work *work, int64_t units)
@@ -248,14 +257,14 @@ static krylith_status launch_resident(kry_work *work, kry_resident *launch)
     const int threads = threads_for(work, KRY_CEIL_DIV(units, launch->team));
     launch->meeting_warps = threads / KRY_WARP * (launch->clustered ? launch->team : 1);
     launch->shared_bytes = shared_bytes(work, busy, launch);
-    launch->dense_span = dense_span(work, launch);
-    launch->shared_bytes += launch->dense_span * (int)KRY_SIZE_OF(work->type);
+    const int dense_bytes = kry_reads_dense(work) ? stage_dense(work, launch) : 0;
     for (int k = 0; !kry_reads_dense(work) && k < products_a_pass(work); k++)
         launch->warms[k] = warms(work, launch, k);
 
     const kry_grid grid = {.blocks = (int64_t)launch->team * work->frame.rhs_count,
                            .threads = threads,
-                           .shared_bytes = KRY_MAX(launch->shared_bytes, KRY_PILOT_BYTES),
+                           .shared_bytes =
+                               KRY_MAX(launch->shared_bytes + dense_bytes, KRY_PILOT_BYTES),
                            .cluster = launch->clustered ? launch->team : 0,
                            .cooperative = launch->team > 1 && !launch->clustered};
     if (grid.cooperative && !launch->flight.rhs)

@@ -3,6 +3,7 @@
 enum {
     TAIL_ROWS = 4096, /* the most damping rows that a block takes */
     MAX_PARTS = 4096,
+    FEW_ROWS = 2,
     DEEP_SLICE = 768, /* entries */
     GEMM_RHS = 4,     /* from here on, cuBLAS is faster on a large dense matrix */
     GEMM_ENTRIES = 1 << 20
@@ -109,7 +110,10 @@ kry_shape kry_dense_shape(const kry_work *work, krylith_operation operation)
     /* First enough warps to fill the GPU, and then, while they stay long, enough for many waves. */
     const int64_t filling = KRY_MIN(32 * processors(work) / units, batches / 2);
     const int64_t waves = KRY_MIN(128 * processors(work) / units, batches / 32);
-    const int64_t parts = kry_clamp(KRY_MAX(filling, waves), 1, MAX_PARTS);
+    /* One warp adds up the parts of a row, and with so few rows nothing hides that. */
+    const int64_t most =
+        a.rows <= FEW_ROWS ? kry_clamp(batches / 16, 256, MAX_PARTS / 2) : MAX_PARTS;
+    const int64_t parts = kry_clamp(KRY_MAX(filling, waves), 1, most);
     shape.columns_per_part = (int)KRY_MIN(KRY_CEIL_DIV(batches, parts) * batch, INT32_MAX);
     shape.parts = (int)KRY_MAX(1, KRY_CEIL_DIV((int64_t)a.columns, shape.columns_per_part));
     shape.blocks = (int)KRY_CEIL_DIV(units * shape.parts, KRY_BLOCK_WARPS);
@@ -149,7 +153,9 @@ static kry_rhs_sharing choose_sharing(const kry_work *work, int64_t rhs_count)
     /* A copy that is half padding must not push x out of L2. */
     const double copy = KRY_RHS_BYTES(0) * (double)KRY_MAX(work->frame.ld[0], work->frame.ld[1]);
     const bool padded = 2 * bytes <= KRY_RHS_BYTES(0) && copy > 0.7 * work->context->gpu->l2_bytes;
-    return long_rows && !padded ? KRY_IN_LINES : KRY_IN_TURN;
+    return long_rows && !padded                ? KRY_IN_LINES
+           : work->a->stored->former_rows.data ? KRY_IN_BUNDLES
+                                               : KRY_IN_TURN;
 }
 
 kry_grouping kry_group_rhs(const kry_work *work, int64_t rhs_count)

@@ -163,6 +163,7 @@ KRY_INLINE void dense_read_once(const kry_launch &a)
     constexpr int ENTRIES = KRY_READ_ONCE_BYTES / sizeof(scalar) / (KIND == KRY_SHORT_ROWS ? 2 : 1);
     constexpr bool TEAM = !row_holders<KIND>::ALONE;
     constexpr bool CLUSTER = row_holders<KIND>::CLUSTER;
+    constexpr bool DRESSES_AHEAD = TEAM && STEP == KRY_STEP_bidiagonal_u; // it has the registers
     read_once_memory &shared = *reinterpret_cast<read_once_memory *>(dynamic_shared());
     scalar *line = reinterpret_cast<scalar *>(dynamic_shared() +
                                               KRY_READ_ONCE_HEADER); // x, and at the end the part
@@ -216,6 +217,9 @@ KRY_INLINE void dense_read_once(const kry_launch &a)
         operands in;
         if (takes)
             taker.load(row, in);
+        dress_row dress;
+        if (DRESSES_AHEAD && takes)
+            dress = dress_row(a.dress, block.rhs, row);
 
         scalar dot = {};
 #pragma unroll
@@ -232,7 +236,8 @@ KRY_INLINE void dense_read_once(const kry_launch &a)
 
         scalar fresh = {};
         if (takes && (a.dress.w || a.dress.g))
-            dot = dress_row(a.dress, block.rhs, opaque(row)).on(a.dress, block.rhs, dot);
+            dot = (DRESSES_AHEAD ? dress : dress_row(a.dress, block.rhs, opaque(row)))
+                      .on(a.dress, block.rhs, dot);
         if (takes && STEP == KRY_STEP_bidiagonal_u)
             fresh =
                 bidiagonal_u(&a.frame, block.weights(), taker.offset + row, dot, &in, taker.sums);
@@ -240,8 +245,10 @@ KRY_INLINE void dense_read_once(const kry_launch &a)
             fresh =
                 bidiagonal_v(&a.frame, block.weights(), taker.offset + row, dot, &in, taker.sums);
         if (takes && a.dress.w) // what the part's adjoint multiplies
-            fresh = conjugate_if(!a.dress.conjugates_w, dress_row::weight(a.dress, opaque(row))) *
-                    fresh;
+            fresh =
+                conjugate_if(!a.dress.conjugates_w,
+                             DRESSES_AHEAD ? dress.w : dress_row::weight(a.dress, opaque(row))) *
+                fresh;
         fresh = place.spread(row, fresh);
 #pragma unroll
         for (int k = 0; k < ENTRIES; k++)

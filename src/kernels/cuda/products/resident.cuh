@@ -145,21 +145,43 @@ struct resident_block {
                rhs * a.frame.ld[side_of(place)] * entry_bytes(place);
     }
 
-    KRY_MEMBER void stage_vectors(kry_staging kind, const portion *portions, int &used)
+    // Whole vectors come first, so that they lie at the same place in every block.
+    KRY_MEMBER void stage_vectors(int &used)
     {
-        for (int place = 0; place < KRY_VECTOR_COUNT; place++) {
-            if (a.staging[place] != kind || !a.frame.vector[place])
-                continue;
-            const portion &own = portions[side_of(place)];
+        if (threadIdx.x < KRY_VECTOR_COUNT && a.frame.vector[threadIdx.x] &&
+            !((a.staged[0] | a.staged[1]) >> threadIdx.x & 1))
+            shared.frame.vector[threadIdx.x] = home_of(threadIdx.x);
+#pragma unroll 1
+        for (uint64_t left = uint64_t(a.staged[1]) << 32 | a.staged[0]; left; left &= left - 1) {
+            const int bit = __ffsll(left) - 1, place = bit % 32;
+            const portion &own = shared.portions[side_of(place)];
             const int reals = entry_bytes(place) / sizeof(real);
-            const int first = kind == KRY_STAGE_OWN ? own.first_row : 0;
-            const int end = kind == KRY_STAGE_OWN ? own.end_row : a.frame.length[side_of(place)];
-            const real *vector = reinterpret_cast<const real *>(home_of(place));
-            if (kind != KRY_STAGE_NONE)
-                vector = stage<real>(vector, first * reals, end * reals, used);
+            const int first = bit >= 32 ? own.first_row : 0;
+            const int end = bit >= 32 ? own.end_row : a.frame.length[side_of(place)];
+            const real *vector = stage<real>(reinterpret_cast<const real *>(home_of(place)),
+                                             first * reals, end * reals, used);
             if (threadIdx.x == 0)
                 shared.frame.vector[place] = const_cast<real *>(vector);
         }
+    }
+
+    // A dense A follows all else.
+    KRY_MEMBER scalar *staged_dense() const
+    {
+        return reinterpret_cast<scalar *>(dynamic_shared() + a.shared_bytes);
+    }
+
+    KRY_MEMBER void stage_dense() const
+    {
+        const kry_dense &dense = matrix().dense[0];
+        const int lines = dense.by_rows ? dense.rows : dense.columns;
+        const int line = dense.by_rows ? dense.columns : dense.rows;
+        const int64_t ld = dense.by_rows ? dense.row_stride : dense.column_stride;
+        const scalar *values = static_cast<const scalar *>(shared.portions[0].sparse.values);
+        for (int i = warp_number(); i < lines; i += blockDim.x / KRY_WARP)
+#pragma unroll 1
+            for (int j = lane_number(); j < line; j += KRY_WARP)
+                start_copy(staged_dense() + i * a.staged_ld + j, values + i * ld + j);
     }
 
     KRY_MEMBER void move_in()
@@ -180,11 +202,10 @@ struct resident_block {
         __syncthreads();
         if (threadIdx.x == 0)
             shared.passes = int(KRY_MIN(a.passes, kry_passes_left(&shared.state)));
-        // Whole vectors come first, so that they lie at the same place in every block.
+        if (DENSE && a.staged_ld > 0)
+            stage_dense();
         int used = KRY_RESIDENT_HEADER + KRY_MAX_SUMS * a.meeting_warps * sizeof(double);
-#pragma unroll 1
-        for (int kind = KRY_STAGE_WHOLE; kind >= KRY_STAGE_NONE; kind--)
-            stage_vectors(kry_staging(kind), shared.portions, used);
+        stage_vectors(used);
 #pragma unroll 1
         for (int which = 0; which < PRODUCTS && !DENSE; which++) {
             portion own = shared.portions[which];
@@ -192,13 +213,6 @@ struct resident_block {
             __syncthreads();
             if (threadIdx.x == 0)
                 shared.portions[which].sparse = own.sparse;
-        }
-        if (DENSE && a.dense_span > 0) {
-            const scalar *values = static_cast<const scalar *>(shared.portions[0].sparse.values);
-            values = stage<scalar>(values, 0, a.dense_span, used);
-            __syncthreads();
-            if (threadIdx.x < 2)
-                shared.portions[threadIdx.x].sparse.values = values;
         }
         wait_for_copies();
         if (a.clustered)
@@ -211,11 +225,13 @@ struct resident_block {
         __syncthreads();
         if (threadIdx.x < 2)
             shared.inboxes[threadIdx.x].close();
-        for (int place = 0; place < KRY_VECTOR_COUNT; place++) {
+#pragma unroll 1
+        for (unsigned left = a.staged[0] | a.staged[1]; left; left &= left - 1) {
+            const int place = __ffs(left) - 1;
             const portion &own = shared.portions[side_of(place)];
             const int first = own.first_row * entry_bytes(place);
             const char *copy = static_cast<const char *>(shared.frame.vector[place]);
-            if (copy && copy != home_of(place))
+            if (copy != home_of(place))
                 copy_units<real>(home_of(place) + first, copy + first,
                                  own.end_row * entry_bytes(place) - first);
         }
@@ -343,6 +359,34 @@ struct resident_block {
         }
     }
 
+    // With A and x in shared memory, an entry takes a third of the instructions of multiply_rows.
+    template <int WHICH, class Taker>
+    KRY_MEMBER void multiply_staged(const scalar *staged_x, Taker &taker) const
+    {
+        const kry_dense &dense = matrix().dense[WHICH];
+        const scalar *x = reinterpret_cast<const scalar *>(
+            dynamic_shared() + int(reinterpret_cast<const char *>(staged_x) - dynamic_shared()));
+        const int down = dense.by_rows ? a.staged_ld : 1, along = dense.by_rows ? 1 : a.staged_ld;
+        const int warps = blockDim.x / KRY_WARP;
+        const crew crew(a.staged_lanes[WHICH], true);
+#pragma unroll 1
+        for (int first = (warps - 1 - warp_number()) * crew.count(); first < dense.rows;
+             first += warps * crew.count()) {
+            const int row = first + crew.number;
+            const scalar *entries = staged_dense() + KRY_MIN(row, dense.rows - 1) * down;
+            scalar sum = {};
+#pragma unroll 4
+            for (int j = crew.member; j < dense.columns; j += crew.size)
+                sum = sum + conjugate_if(dense.conjugate, entries[j * along]) * x[j];
+            sum = crew.sum(sum);
+            if (row < dense.rows && crew.member == 0) {
+                operands in;
+                taker.load(row, in);
+                taker.take(row, sum, in);
+            }
+        }
+    }
+
     template <kry_step STEP, kry_step NEXT, int WHICH>
     KRY_MEMBER void step()
     {
@@ -366,6 +410,8 @@ struct resident_block {
                 taker.load(row, in);
                 taker.take(row, scalar{}, in);
             }
+        } else if (DENSE && a.staged_ld > 0) {
+            multiply_staged<WHICH>(terms<true>(frame, weights, STEP, 0).x, taker);
         } else if constexpr (DENSE) {
             kry_dense dense = matrix().dense[WHICH];
             dense.values = own.sparse.values;

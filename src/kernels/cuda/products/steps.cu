@@ -63,6 +63,7 @@
     KRY_ON_STEP(X, sparse, blended_product, BLOCKS, sparse_step) \
     KRY_IF_REAL(KRY_ON_STEP(X, coded, blended_product, BLOCKS, coded_step)) \
     KRY_ON_STEP(X, panels, blended_product, BLOCKS, panels_step) \
+    KRY_RUNS(X, blended_product) \
     KRY_IF_REAL(KRY_ON_STEP(X, long_rows, blended_product, 3, long_rows_step)) \
     KRY_ON_STEP(X, sparse, lanczos_apply_m, BLOCKS, sparse_step) \
     KRY_ON_STEP(X, vector, lanczos_weigh, BLOCKS, vector_step) \

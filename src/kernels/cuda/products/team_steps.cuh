@@ -101,7 +101,9 @@ struct team {
         if (a.team == 1)
             return;
         if (threadIdx.x == 0) {
-            memcpy(berths[rank].sums[turn], sums, COUNT * sizeof *sums);
+#pragma unroll
+            for (int k = 0; k < COUNT; k++)
+                berths[rank].sums[turn][k] = sums[k];
             own.meetings++;
         }
         barrier();

@@ -77,7 +77,8 @@ static int choose_depth(const krylith_context *context, const kry_csr *csr, int 
     if (context->tuning.depth > 0)
         return KRY_MIN(context->tuning.depth, KRY_MAX_DEPTH);
     return (int)fmax(
-        8, fmin(ceil(fmax(fmin(1.4 * a_thread, (panels > 1 ? 1.4 : 2) * a_row), a_row / 8)), most));
+        panels > 1 ? 16 : 8,
+        fmin(ceil(fmax(fmin(1.4 * a_thread, (panels > 1 ? 1.4 : 2) * a_row), a_row / 8)), most));
 }
 
 /* Cuts the rows into slices, and finds where each one's values and words will lie. */
