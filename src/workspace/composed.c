@@ -85,7 +85,7 @@ static krylith_status descend_scaled(const kry_operator *a, kry_descent d)
     const bool adjoint = d.operation == KRYLITH_ADJOINT;
     if (after.data && d.dress.w)
         return kry_settle(a, d);
-    if (before.data) {
+    if (before.data && !kry_is_done_ahead(&c->parts[0], d.operation)) {
         KRY_TRY(KRY_WEIGH(a, from, d.count, c->spare[from], d.x, before, .conjugate = adjoint));
         d.x = c->spare[from];
     }

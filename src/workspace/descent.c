@@ -14,7 +14,7 @@ kry_descent kry_begin_descent(kry_work *work, kry_step step)
 }
 
 static krylith_status take(const kry_work *planned, const kry_operator *a, kry_descent d,
-                           const kry_given *given)
+                           const kry_given *given, bool *has_led)
 {
     kry_work *work = d.work;
     kry_work view = *planned;
@@ -37,18 +37,20 @@ static krylith_status take(const kry_work *planned, const kry_operator *a, kry_d
         frame->skips_tail = true;
     }
     KRY_TRY(work->context->stepper->step(&view, d.step, given));
+    *has_led = view.has_led;
     return d.for_later ? KRYLITH_OK : kry_reduce_sums(work, d.step);
 }
 
-krylith_status kry_take_by(const kry_work *planned, kry_descent d)
+krylith_status kry_take_by(const kry_work *planned, kry_descent d, bool *has_led)
 {
-    return take(planned, planned->a, d, NULL);
+    return take(planned, planned->a, d, NULL, has_led);
 }
 
 krylith_status kry_settle(const kry_operator *a, kry_descent d)
 {
     KRY_TRY(a->apply(a, d.operation, d.count, d.x, d.room));
-    return take(d.work, a, d, &(kry_given){d.room.data, d.room.rhs_stride, 0, 1, 1, false});
+    return take(d.work, a, d, &(kry_given){d.room.data, d.room.rhs_stride, 0, 1, 1, false},
+                &(bool){false});
 }
 
 krylith_status kry_descend(const kry_operator *a, kry_descent d)

@@ -25,6 +25,6 @@ krylith_status kry_descend(const kry_operator *a, kry_descent d);
 /* The same, with the product done first. */
 krylith_status kry_settle(const kry_operator *a, kry_descent d);
 /* The same, by the plan of a workspace on a stored matrix. */
-krylith_status kry_take_by(const kry_work *planned, kry_descent d);
+krylith_status kry_take_by(const kry_work *planned, kry_descent d, bool *has_led);
 
 #endif

@@ -72,6 +72,11 @@ bool kry_can_fuse(const kry_operator *a)
            !kry_work_of_product(a)->product_elsewhere;
 }
 
+bool kry_is_done_ahead(const kry_operator *a, krylith_operation operation)
+{
+    return a->prepare == prepare && ((const product *)a->own.data)->has_led[1 - operation];
+}
+
 static kry_work *lend(const kry_operator *a, krylith_operation operation, int64_t count,
                       kry_block x, kry_block y)
 {
@@ -124,8 +129,7 @@ static krylith_status descend(const kry_operator *a, kry_descent d)
         return kry_settle(a, d);
     p->work.follows = p->has_led[1 - d.operation];
     p->has_led[1 - d.operation] = false;
-    p->has_led[d.operation] = d.leads;
-    return kry_take_by(&p->work, d);
+    return kry_take_by(&p->work, d, &p->has_led[d.operation]);
 }
 
 kry_operator kry_product_of(krylith_matrix *matrix)

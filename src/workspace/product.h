@@ -28,5 +28,7 @@ krylith_status kry_apply_blend(const kry_operator *a, int64_t count, kry_block x
 
 /* Whether this is the prepared product of a sparse matrix, which kry_do_by can fuse into a step. */
 bool kry_can_fuse(const kry_operator *a);
+/* Whether this is a prepared product that already has what the step now descending will ask for. */
+bool kry_is_done_ahead(const kry_operator *a, krylith_operation operation);
 
 #endif

@@ -62,7 +62,7 @@ static krylith_status do_shared(kry_work *work, kry_step step)
 
 krylith_status kry_do_by(kry_work *work, kry_step step, const kry_operator *matrix)
 {
-    return kry_take_by(kry_work_of_product(matrix), kry_begin_descent(work, step));
+    return kry_take_by(kry_work_of_product(matrix), kry_begin_descent(work, step), &(bool){false});
 }
 
 static krylith_status do_step(kry_work *work, kry_step step, bool leads)

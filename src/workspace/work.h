@@ -29,6 +29,7 @@ typedef struct kry_work {
     /* A step that `leads` may also do the next step's product, while it has A's rows at hand. One
      * that `follows` such a step may take that. */
     bool leads, follows;
+    bool has_led;    /* the back end has taken that chance */
     kry_dress dress; /* these two only in a part's view of the whole (descent.h) */
     void *room;
 

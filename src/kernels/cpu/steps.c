@@ -88,17 +88,35 @@ static void leave_part(const sweep *s, const operand *next, int64_t first, int c
         adjoint_part(&s->dense, next, first, count, part);
 }
 
-WIDE_REGISTERS static void dress_rows(kry_dress d, int64_t rhs, const run_of_rows *run,
-                                      const wide *product, wide *t)
+WIDE_REGISTERS static void weigh_rows(kry_dress d, const run_of_rows *run, const wide *from,
+                                      wide *t)
 {
-    const scalar *w = d.w, *g = d.g, *c = d.c;
-    const wide factor = c ? c[rhs * d.c_rhs_stride] : 1;
-    for (int r = 0; r < run->count; r++) {
-        const int64_t row = run->first + r;
-        const wide added = g ? times(factor, g[rhs * d.g_rhs_stride + row * d.g_stride]) : 0;
-        const wide weight = w ? conjugate_if(d.conjugates_w, w[row * d.w_stride]) : 1;
-        t[r] = times(weight, product[r]) + (d.weighs_g ? times(weight, added) : added);
-    }
+    const scalar *w = (const scalar *)d.w + run->first * d.w_stride;
+    for (int r = 0; r < run->count; r++)
+        t[r] = times(conjugate_if(d.conjugates_w, w[r * d.w_stride]), from[r]);
+}
+
+WIDE_REGISTERS static void add_rows(kry_dress d, int64_t rhs, const run_of_rows *run,
+                                    const wide *from, wide *t)
+{
+    const scalar *g = (const scalar *)d.g + rhs * d.g_rhs_stride + run->first * d.g_stride;
+    const wide factor = d.c ? ((const scalar *)d.c)[rhs * d.c_rhs_stride] : 1;
+    for (int r = 0; r < run->count; r++)
+        t[r] = from[r] + times(factor, g[r * d.g_stride]);
+}
+
+/* Returns the rows, which are in `t` if they have changed. */
+static const wide *dress_rows(const kry_dress *d, int64_t rhs, const run_of_rows *run,
+                              const wide *product, wide *t)
+{
+    const bool weighs_first = d->w && !(d->g && d->weighs_g);
+    if (weighs_first)
+        weigh_rows(*d, run, product, t);
+    if (d->g)
+        add_rows(*d, rhs, run, weighs_first ? t : product, t);
+    if (d->w && !weighs_first)
+        weigh_rows(*d, run, t, t);
+    return d->w || d->g ? t : product;
 }
 
 /* What the adjoint of a weighed part multiplies. */
@@ -141,10 +159,7 @@ static void take_run(const sweep *s, const run_of_rows *run, int64_t rhs, double
         else
             dense_rows(&s->dense, &in, run->first, run->count, t);
     }
-    if (dress->w || dress->g) {
-        dress_rows(*dress, rhs, run, product, t);
-        product = t;
-    }
+    product = dress_rows(dress, rhs, run, product, t);
     takers[s->step].rows(frame, weights, offset + run->first, run->count, product, sums);
     if (weighed)
         weigh_back(*dress, run, fresh, weighed);
@@ -350,6 +365,7 @@ static void step(kry_work *work, kry_step which, const kry_given *given)
         s.given = given ? given : &zero;
     } else if (plan->primed) {
         s = leading_sweep(work, which);
+        work->has_led = true;
     } else if (primed) {
         s.given = &plan->parts;
     } else if (which == KRY_STEP_adjoint_product && scatters(work)) {

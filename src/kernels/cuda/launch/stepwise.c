@@ -238,7 +238,7 @@ static krylith_status leading_step(kry_work *work, kry_step step)
     launch.parts = parts_of(work, 1 - chosen->operation, chosen->shape.parts);
     grid.blocks = usual.blocks * KRY_MAX(grid.cluster, 1);
     grid.overlaps = usual.overlaps && !grid.cooperative;
-    plan->primed = true;
+    plan->primed = work->has_led = true;
     return kry_cuda_launch(work->context, plan->kernels.read_once[chosen->operation][chosen->kind],
                            &launch, grid);
 }
