@@ -474,11 +474,10 @@ template <kry_step FIRST, kry_step SECOND, bool DENSE>
 KRY_INLINE void resident_passes(const kry_resident &a)
 {
     constexpr bool MINRES = FIRST == KRY_STEP_lanczos_product;
-    if (a.flight.rhs && !steer<MINRES, DENSE>(a, false))
-        return;
-    do
+    // The vote shows the compiler that the threads stay together, which frees registers.
+    for (bool again = false;
+         a.flight.rhs ? __syncthreads_or(steer<MINRES, DENSE>(a, again)) : !again; again = true)
         resident_block<FIRST, SECOND, DENSE>(a).run();
-    while (a.flight.rhs && steer<MINRES, DENSE>(a, true));
 }
 
 } // namespace krylith::KRY_NAMESPACE
