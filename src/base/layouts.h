@@ -73,7 +73,8 @@ typedef struct kry_sliced {
     kry_buffer run_words; /* if a run is longer than 1: the same for the first column of each */
     kry_buffer order;
     kry_buffer codes, table; /* if few values are distinct: each entry's place in a table of them */
-    kry_buffer former;       /* if it is renumbered: the caller's number of each row and column */
+    bool has_one_value;
+    kry_buffer former; /* if it is renumbered: the caller's number of each row and column */
     kry_values entries;
 } kry_sliced;
 

@@ -45,9 +45,11 @@ static void add_block(plain_matrix *a, const family *f, krylith_type type, int r
     const int order = KRY_MAX(f->block, 1);
     for (int k = 0; k < order * order; k++) {
         const int i = order * row + k / order, j = order * column + k % order;
-        /* Every other sparse matrix has few enough values for a table. */
+        /* Every other sparse matrix has few enough values for a table, and half of those only one.
+         */
         const bool few = f->length && f->rows % 2 && !KRY_IS_COMPLEX(type);
-        const number value = few ? round(8 * draw()) / 8 : draw_number(type);
+        const number value =
+            few ? (f->rows % 4 == 3 ? 0.75 : round(8 * draw()) / 8) : draw_number(type);
         if (!f->hermitian || j < i)
             add_entry(a, i, j, value);
         if (f->hermitian && j <= i)

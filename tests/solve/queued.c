@@ -100,7 +100,7 @@ static void overwrite(const void *to, const void *from, size_t bytes, void *stre
 
 static void a_graph_is_replayed_with_new_b_and_values(krylith_type type)
 {
-    for (int k = 0; k < 6 && !harness.vendor; k++) {
+    for (int k = 0; k < 6; k++) {
         void *stream = open_stream();
         krylith_context *context = context_on(stream);
         struct task task = task_easy(METHODS[k / 2], type, 1);
@@ -117,8 +117,13 @@ static void a_graph_is_replayed_with_new_b_and_values(krylith_type type)
         REQUIRE(device_begin_capture(stream), "no capture");
         const krylith_status status = queue(solver, desc.values, call);
         void *graph = device_end_capture(stream);
-        OK_IN(context, status);
         REQUIRE(graph, "no graph");
+        if (harness.vendor) {
+            CHECK_REFUSED_IN(context, status, KRYLITH_ERROR_ARGUMENT, "the vendor kernels");
+            device_graph_destroy(graph);
+            continue;
+        }
+        OK_IN(context, status);
         CHECK(is_untouched(type, &call->x), "the capture has run the solve");
         CHECK_REFUSED_IN(context, krylith_solver_result(solver, call->results),
                          KRYLITH_ERROR_ARGUMENT, "has not run");

@@ -12,10 +12,10 @@
  *   stored one below the other, so that the warps at work read the same part of x. Each posts its
  *   sum of a row, and the last adds up.
  * - If few values are distinct, each entry also has a code of one byte, its place in a table. The
- *   kernels of the passes read that in place of the value.
+ *   kernels of the passes read that in place of the value. If all are the same, they share one.
  * - In a matrix of small blocks, the entries of a row come in runs of adjacent columns. They go
- * round its lanes a run at a time, and the passes read a second set of words, with one column for a
- * run.
+ *   round its lanes a run at a time, and the passes read a second set of words, which has one
+ * column for a run.
  * - A scattered mesh is renumbered (setup/renumber.c). Its passes run on vectors in the new order.
  * - A tile is the slices of one block. If x is too large for L2, tiles run in the order of their
  *   first columns: the parts of a stacked matrix, such as a gradient, then read x together. */
@@ -57,6 +57,7 @@ typedef struct kry_slices {
     const uint8_t *codes;
     const void *table;
     const int32_t *former; /* if not NULL, the vectors have row or column k at former[k] */
+    int32_t code_mask;     /* of an entry's place: 0 if all have the same value, and otherwise -1 */
     int32_t count;
     int32_t piece_count;
     int32_t last_panel;

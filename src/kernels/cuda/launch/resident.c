@@ -158,10 +158,11 @@ static void form_team(const kry_work *work, int64_t units, unsigned busy, kry_re
  * more. Shared memory comes out of L1, which gathers from global memory need. */
 static int shared_bytes(const kry_work *work, unsigned busy, const kry_resident *launch)
 {
-    enum { VECTORS, SLICES, WORDS, VALUES, KINDS, MARGIN = 1024 };
+    enum { VECTORS, SLICES, WORDS, VALUES, KINDS };
+    const int margin = launch->team > 1 ? 1024 : 128;
     const bool whole = launch->staged[0] != 0;
     const int64_t room = whole ? shared_room(work) : shared_room(work) * 9 / 16;
-    int64_t bytes = (whole ? vector_bytes(work, busy, true) : 0) + MARGIN;
+    int64_t bytes = (whole ? vector_bytes(work, busy, true) : 0) + margin;
     int64_t totals[KINDS] = {[VECTORS] = vector_bytes(work, busy, false)};
     for (int k = 0; !kry_reads_dense(work) && k < products_a_pass(work); k++) {
         const kry_sliced *sliced = kry_sliced_of(work, k);
@@ -170,7 +171,7 @@ static int shared_bytes(const kry_work *work, unsigned busy, const kry_resident 
         totals[VALUES] += sliced->entries.count * KRY_SIZE_OF(work->type);
     }
     for (int k = 0; k < KINDS && bytes + totals[k] / launch->team <= room; k++)
-        bytes += totals[k] / launch->team * 9 / 8 + MARGIN;
+        bytes += totals[k] / launch->team * 9 / 8 + margin;
     return header_bytes(launch->meeting_warps) + (int)KRY_MIN(bytes, shared_room(work)) / 16 * 16;
 }
 

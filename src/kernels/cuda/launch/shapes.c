@@ -30,6 +30,7 @@ kry_slices kry_slices_of(const kry_work *work, krylith_operation operation)
                         .codes = sliced->codes.data,
                         .table = sliced->table.data,
                         .former = sliced->former.data,
+                        .code_mask = sliced->has_one_value ? 0 : -1,
                         .count = sliced->slice_count,
                         .piece_count = sliced->piece_count,
                         .last_panel = sliced->panels - 1};

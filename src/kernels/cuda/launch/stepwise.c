@@ -150,6 +150,26 @@ static krylith_status sparse_step(kry_work *work, kry_step step)
     return kry_cuda_launch(work->context, sparse_kernel(work, &launch, shape.deep), &launch, grid);
 }
 
+static krylith_status dense_step(kry_work *work, kry_step step)
+{
+    const kry_kernels *kernels = &kry_plan_of(work)->kernels;
+    const krylith_operation operation = kry_describe(step).operation;
+    const kry_dense triangle = kry_step_matrix(work, step);
+    const bool symmetric =
+        is_plain(step) && triangle.triangle != KRYLITH_FULL && kry_symmetric_shape(work).blocks > 0;
+    const kry_shape shape =
+        symmetric ? kry_symmetric_shape(work) : kry_dense_shape(work, operation);
+    kry_launch launch = describe(work, step, shape);
+    launch.dense = symmetric ? triangle : kry_dense_of(work, operation);
+    launch.parts = parts_of(work, operation, shape.parts);
+    if (work->dress.x)
+        launch.frame.vector[kry_common_source(work, step)] = (void *)work->dress.x;
+    KRY_TRY(kry_cuda_launch(work->context,
+                            symmetric ? kernels->symmetric : kernels->dense[!is_plain(step)],
+                            &launch, grid_of(work, &launch, false)));
+    return vector_step(work, step, &launch.parts);
+}
+
 /* y <- A x or A^H x. The kernels of blended_product serve both, the second on a view in which the
  * two sides have changed places. */
 static krylith_status bare_product(const kry_work *work, krylith_operation operation, const void *x,
@@ -168,7 +188,7 @@ static krylith_status bare_product(const kry_work *work, krylith_operation opera
     frame->vector[KRY_FREE(0)] = y;
     frame->blend[0] = 1;
     frame->blend[1] = frame->blend[2] = 0;
-    return sparse_step(&bare, KRY_STEP_blended_product);
+    return (kry_reads_sparse(work) ? sparse_step : dense_step)(&bare, KRY_STEP_blended_product);
 }
 
 /* Copying x and the product between the two orders costs less than gathering from afar. */
@@ -199,26 +219,6 @@ static krylith_status dressed_step(kry_work *work, kry_step step)
     const void *x = work->dress.x ? work->dress.x : work->place[kry_common_source(work, step)];
     KRY_TRY(bare_product(work, operation, x, work->room));
     return vector_step(work, step, &(kry_given){work->room, work->frame.ld[operation], 0, 1, 1, 0});
-}
-
-static krylith_status dense_step(kry_work *work, kry_step step)
-{
-    const kry_kernels *kernels = &kry_plan_of(work)->kernels;
-    const krylith_operation operation = kry_describe(step).operation;
-    const kry_dense triangle = kry_step_matrix(work, step);
-    const bool symmetric =
-        is_plain(step) && triangle.triangle != KRYLITH_FULL && kry_symmetric_shape(work).blocks > 0;
-    const kry_shape shape =
-        symmetric ? kry_symmetric_shape(work) : kry_dense_shape(work, operation);
-    kry_launch launch = describe(work, step, shape);
-    launch.dense = symmetric ? triangle : kry_dense_of(work, operation);
-    launch.parts = parts_of(work, operation, shape.parts);
-    if (work->dress.x)
-        launch.frame.vector[kry_common_source(work, step)] = (void *)work->dress.x;
-    KRY_TRY(kry_cuda_launch(work->context,
-                            symmetric ? kernels->symmetric : kernels->dense[!is_plain(step)],
-                            &launch, grid_of(work, &launch, false)));
-    return vector_step(work, step, &launch.parts);
 }
 
 static bool by_vendor(const kry_work *work)
@@ -276,11 +276,11 @@ krylith_status kry_cuda_step(kry_work *work, kry_step step, const kry_given *giv
     }
     if (is_plain(step) && is_at_odds(work, step) && !work->frame.z_flips)
         return reordered_step(work, step);
-    if (!kry_reads_sparse(work))
-        return dense_step(work, step);
     if (step == KRY_STEP_adjoint_product && !work->scheme->method) /* which needs no sums */
         return bare_product(work, operation, work->frame.vector[KRY_FREE(0)],
                             work->frame.vector[KRY_FREE(1)]);
+    if (!kry_reads_sparse(work))
+        return dense_step(work, step);
     return kry_is_dressed(work) ? dressed_step(work, step) : sparse_step(work, step);
 }
 

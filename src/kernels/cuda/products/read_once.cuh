@@ -4,8 +4,8 @@
 // a gang of warps, or a team of blocks; and each block or team leaves one part.
 #pragma once
 
+#include "kernels/cuda/products/dress.cuh"
 #include "kernels/cuda/products/partial_sums.cuh"
-#include "kernels/cuda/products/step.cuh"
 
 namespace krylith::KRY_NAMESPACE
 {
@@ -18,6 +18,7 @@ struct read_once_memory {
     scalar warp_dots[KRY_READ_ONCE_BLOCK / KRY_WARP * GANG_ROWS];
     scalar block_dots[KRY_MAX_CLUSTER * GANG_ROWS];
     scalar new_entries[KRY_BLOCK_WARPS / 2 * GANG_ROWS];
+    scalar w[GANG_ROWS], g[GANG_ROWS], c[GANG_ROWS]; // a team's dress
     inbox box;
 };
 
@@ -157,13 +158,24 @@ KRY_INLINE void add_own_sums(const row_holders<KIND> &place, scalar (&own_sum)[E
     __syncthreads();
 }
 
+// A whole team waits for its leader, which has no registers to load these ahead.
+KRY_INLINE void fetch_dress(const kry_dress &d, int64_t rhs, int64_t row, read_once_memory &to,
+                            int k)
+{
+    if (d.w)
+        start_copy(to.w + k, w_of(d, row));
+    if (d.g)
+        start_copy(to.g + k, g_of(d, rhs, row));
+    if (d.c)
+        start_copy(to.c + k, c_of(d, rhs));
+}
+
 template <kry_step STEP, int KIND>
 KRY_INLINE void dense_read_once(const kry_launch &a)
 {
     constexpr int ENTRIES = KRY_READ_ONCE_BYTES / sizeof(scalar) / (KIND == KRY_SHORT_ROWS ? 2 : 1);
     constexpr bool TEAM = !row_holders<KIND>::ALONE;
     constexpr bool CLUSTER = row_holders<KIND>::CLUSTER;
-    constexpr bool DRESSES_AHEAD = TEAM && STEP == KRY_STEP_bidiagonal_u; // it has the registers
     read_once_memory &shared = *reinterpret_cast<read_once_memory *>(dynamic_shared());
     scalar *line = reinterpret_cast<scalar *>(dynamic_shared() +
                                               KRY_READ_ONCE_HEADER); // x, and at the end the part
@@ -217,9 +229,8 @@ KRY_INLINE void dense_read_once(const kry_launch &a)
         operands in;
         if (takes)
             taker.load(row, in);
-        dress_row dress;
-        if (DRESSES_AHEAD && takes)
-            dress = dress_row(a.dress, block.rhs, row);
+        if (TEAM && takes)
+            fetch_dress(a.dress, block.rhs, opaque(row), shared, place.crew.number);
 
         scalar dot = {};
 #pragma unroll
@@ -235,9 +246,12 @@ KRY_INLINE void dense_read_once(const kry_launch &a)
         dot = place.gather(row, dot);
 
         scalar fresh = {};
-        if (takes && (a.dress.w || a.dress.g))
-            dot = (DRESSES_AHEAD ? dress : dress_row(a.dress, block.rhs, opaque(row)))
-                      .on(a.dress, block.rhs, dot);
+        if (takes && (a.dress.w || a.dress.g)) {
+            const int k = place.crew.number;
+            wait_for_copies();
+            dot = TEAM ? dressed(a.dress, dot, shared.w[k], shared.g[k], shared.c + k)
+                       : dress_row(a.dress, block.rhs, opaque(row)).on(a.dress, block.rhs, dot);
+        }
         if (takes && STEP == KRY_STEP_bidiagonal_u)
             fresh =
                 bidiagonal_u(&a.frame, block.weights(), taker.offset + row, dot, &in, taker.sums);
@@ -245,10 +259,9 @@ KRY_INLINE void dense_read_once(const kry_launch &a)
             fresh =
                 bidiagonal_v(&a.frame, block.weights(), taker.offset + row, dot, &in, taker.sums);
         if (takes && a.dress.w) // what the part's adjoint multiplies
-            fresh =
-                conjugate_if(!a.dress.conjugates_w,
-                             DRESSES_AHEAD ? dress.w : dress_row::weight(a.dress, opaque(row))) *
-                fresh;
+            fresh = conjugate_if(!a.dress.conjugates_w,
+                                 TEAM ? shared.w[place.crew.number] : *w_of(a.dress, opaque(row))) *
+                    fresh;
         fresh = place.spread(row, fresh);
 #pragma unroll
         for (int k = 0; k < ENTRIES; k++)

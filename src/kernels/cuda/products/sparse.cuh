@@ -2,8 +2,8 @@
 #pragma once
 
 #include "kernels/cuda/device/cursor.cuh"
+#include "kernels/cuda/products/dress.cuh"
 #include "kernels/cuda/products/partial_sums.cuh"
-#include "kernels/cuda/products/step.cuh"
 
 namespace krylith::KRY_NAMESPACE
 {
@@ -15,17 +15,19 @@ struct slice_values {
     using fetched = either<CODED, int, scalar>;
     const stored *first;
     const scalar *table;
+    int mask;
 
     KRY_MEMBER slice_values(const kry_slices &layout, int64_t start)
-        : first(opaque(static_cast<const stored *>(CODED ? layout.codes : layout.values) + start)),
-          table(static_cast<const scalar *>(layout.table))
+        : first(opaque(static_cast<const stored *>(CODED ? layout.codes : layout.values) +
+                       (CODED ? start & layout.code_mask : start))),
+          table(static_cast<const scalar *>(layout.table)), mask(CODED ? layout.code_mask : -1)
     {
     }
 
     template <from FROM>
     KRY_MEMBER fetched fetch(int at) const
     {
-        return load<FROM>(first + at);
+        return load<FROM>(first + (at & mask));
     }
 
     KRY_MEMBER scalar read(fetched value) const

@@ -117,60 +117,6 @@ struct step_taker {
     }
 };
 
-// One row's w and g of a kry_dress.
-struct dress_row {
-    scalar w, g;
-
-    dress_row() = default;
-
-    KRY_MEMBER dress_row(const kry_dress &d, int64_t rhs, int64_t row)
-        : w(weight(d, row)),
-          g(load_if<from::global>(d.g, static_cast<const scalar *>(d.g) + rhs * d.g_rhs_stride +
-                                           row * d.g_stride))
-    {
-    }
-
-    static KRY_MEMBER scalar weight(const kry_dress &d, int64_t row)
-    {
-        return load_if<from::global>(d.w, static_cast<const scalar *>(d.w) + row * d.w_stride);
-    }
-
-    KRY_MEMBER scalar on(const kry_dress &d, int64_t rhs, scalar t) const
-    {
-        const scalar added = d.c ? static_cast<const scalar *>(d.c)[rhs * d.c_rhs_stride] * g : g;
-        if (d.g && d.weighs_g)
-            t = t + added;
-        if (d.w)
-            t = conjugate_if(d.conjugates_w, w) * t;
-        return d.g && !d.weighs_g ? t + added : t;
-    }
-};
-
-// The x of a launch's product, which its dress may replace.
-KRY_INLINE const scalar *dressed_x(const kry_launch &a, int64_t rhs, const scalar *own)
-{
-    const int64_t ld = a.frame.ld[1 - kry_describe(a.step).operation];
-    return a.dress.x ? static_cast<const scalar *>(a.dress.x) + rhs * ld : own;
-}
-
-template <class Taker>
-struct dressing_taker {
-    Taker &whole;
-    const kry_dress &dress;
-    dress_row own;
-
-    KRY_MEMBER void load(int64_t row, operands &in)
-    {
-        whole.load(row, in);
-        own = dress_row(dress, whole.rhs, row);
-    }
-
-    KRY_MEMBER void take(int64_t row, scalar t, const operands &in)
-    {
-        whole.take(row, own.on(dress, whole.rhs, t), in);
-    }
-};
-
 // Leaves the rows of a product as one of its parts, for a later kernel to take.
 struct part_taker {
     wide *part;

@@ -1,7 +1,7 @@
 // Steps without a product, or whose product was done beforehand.
 #pragma once
 
-#include "kernels/cuda/products/step.cuh"
+#include "kernels/cuda/products/dress.cuh"
 
 namespace krylith::KRY_NAMESPACE
 {

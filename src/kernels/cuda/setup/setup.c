@@ -224,16 +224,18 @@ static krylith_status tabulate(packer *p, krylith_type type)
 {
     krylith_context *context = p->context;
     kry_sliced *sliced = p->sliced;
-    const int64_t count = sliced->entries.count + 1; /* with the zero that ends them */
+    const int64_t count = sliced->entries.count;
     const int forced = context->tuning.table;
     uint64_t distinct;
-    if (KRY_IS_COMPLEX(type) || sliced->entries.origins.data || forced == 2 ||
+    if (KRY_IS_COMPLEX(type) || sliced->entries.origins.data || count == 0 || forced == 2 ||
         !(forced || is_large(context, type, count)))
         return KRYLITH_OK;
     kry_release(context, &p->counts);
     KRY_TRY(kry_allocate(context, &p->counts, KRY_TABLE_SIZE + 1, sizeof distinct));
     KRY_TRY(kry_allocate(context, &sliced->table, KRY_TABLE_SIZE, KRY_SIZE_OF(type)));
-    KRY_TRY(kry_allocate(context, &sliced->codes, count, 1));
+    KRY_TRY(kry_allocate(context, &sliced->codes, count + KRY_WARP, 1));
+    KRY_TRY(context->backend->fill(context, (char *)sliced->codes.data + count, 0, KRY_WARP));
+    KRY_TRY(context->backend->fill(context, sliced->table.data, 0, sliced->table.bytes));
     KRY_TRY(context->backend->fill(context, p->counts.data, 0, p->counts.bytes));
     p->args.value_count = count;
     p->args.codes = sliced->codes.data;
@@ -252,6 +254,7 @@ static krylith_status tabulate(packer *p, krylith_type type)
             break;
         }
     }
+    sliced->has_one_value = distinct == 1;
     return KRYLITH_OK;
 }
 
