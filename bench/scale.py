@@ -73,7 +73,10 @@ def _row(harness: Harness, problem: Problem, links: Links) -> list[str]:
         with harness.solver(problem, **options) as solver:
             seconds.append(timing.pace(fixed(solver, b), harness.settings.seconds).seconds)
     plain, local = seconds
-    times = (local + communication(links, gpus, problem.method, side, unknowns) for gpus in GPUS)
+    # A rank with a halo also reads that part of each product, which one alone does not.
+    added = 0 if side is None else 8 * (len(b) + unknowns * (problem.method != "minres"))
+    joined = local + added / harness.record["machine"].get("bandwidth", math.inf)
+    times = (joined + communication(links, gpus, problem.method, side, unknowns) for gpus in GPUS)
     cost = judged(local / plain, targets.ONE_RANK_OVER_PLAIN if harness.on_gpu else None)
     return [problem.name, us(plain), us(local), cost, *(f"{plain / time:.0%}" for time in times)]
 

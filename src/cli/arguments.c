@@ -301,6 +301,7 @@ bool cli_parse_arguments(int argc, char **argv, cli_arguments *arguments, io_err
         return IO_FAIL(error, "%s; " CLI_USAGE,
                        arguments->method ? "the matrix file is missing" : "the method is missing");
     arguments->names_gpu = parser.given[FLAG_DEVICE] && strchr(parser.given[FLAG_DEVICE], ':');
+    arguments->centred = parser.given[FLAG_CENTRE] != NULL;
     arguments->json = parser.given[FLAG_JSON] != NULL;
     arguments->solver.skip_symmetry_check = parser.given[FLAG_SKIP_SYMMETRY_CHECK] != NULL;
     arguments->solver.keep_numbering = parser.given[FLAG_KEEP_NUMBERING] != NULL;

@@ -32,6 +32,7 @@ typedef struct cli_arguments {
     bool json;
     bool single;
     bool shifted;
+    bool centred;
     double bound[2]; /* lower and upper, where one number serves all unknowns; otherwise NaN */
     bool names_gpu;
     krylith_communicator communicator; /* all zero on one rank */

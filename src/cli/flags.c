@@ -49,6 +49,8 @@ const cli_flag cli_flags[FLAG_COUNT] = {
                     "a path: one b, and a column of x for each damp", NULL},
     [FLAG_DAMP_TOWARD_X0] = {GROUP_LEAST_SQUARES, "--damp-toward-x0", NULL,
                              "penalise x - x0, as SciPy does, and not x", NULL},
+    [FLAG_CENTRE] = {GROUP_LEAST_SQUARES, "--centre", NULL,
+                     "subtract each column's mean from A, which stays sparse", NULL},
     [FLAG_RADIUS] = {GROUP_LEAST_SQUARES, "--radius", "R", "stop where |x| reaches R [0: no limit]",
                      NULL},
     [FLAG_LOWER] = {GROUP_LEAST_SQUARES, "--lower", "L|FILE",

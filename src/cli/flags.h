@@ -34,6 +34,7 @@ typedef enum cli_flag_id {
     FLAG_DAMP_PER_COLUMN,
     FLAG_DAMPS,
     FLAG_DAMP_TOWARD_X0,
+    FLAG_CENTRE,
     FLAG_RADIUS,
     FLAG_LOWER,
     FLAG_UPPER,

@@ -68,6 +68,15 @@ static bool create_matrix(const handles *library, const cli_arguments *arguments
     return check_matrix(library, status, arguments->inputs[input], error);
 }
 
+static bool centre(handles *library, io_error *error)
+{
+    krylith_matrix *given = library->matrix;
+    const krylith_status status = krylith_matrix_centred(given, &library->matrix);
+    const bool made = check(library, status, error);
+    krylith_matrix_destroy(given);
+    return made;
+}
+
 static bool set_up(handles *library, const cli_arguments *arguments, cli_problem *problem,
                    cli_outcome *outcome, io_error *error)
 {
@@ -84,6 +93,7 @@ static bool set_up(handles *library, const cli_arguments *arguments, cli_problem
         return false;
 
     if (!create_matrix(library, arguments, problem, CLI_A, &library->matrix, error) ||
+        (arguments->centred && !centre(library, error)) ||
         (problem->stored_m && !create_matrix(library, arguments, problem, CLI_PRECONDITIONER,
                                              &library->preconditioner, error)))
         return false;

@@ -55,3 +55,11 @@ def test_a_bound_is_a_number_or_a_file(tall, device, precision):
 def test_refusals(arguments, words):
     Path("x.mtx").write_text("1\n" * 20)
     assert words in refusal(*arguments.split(), *FILES)
+
+
+@pytest.mark.parametrize("method", ["solve", "lsqr"])
+def test_a_centred_fit_has_the_slopes_of_one_with_an_intercept(tall, device, method):
+    A, b = tall
+    assert solve(method, *FILES, "--centre", device=device)["solved"]
+    slopes = np.linalg.lstsq(np.c_[A, np.ones(len(b))], b)[0][:-1]
+    assert distance(load("x.mtx"), slopes) < 1e-6
