@@ -212,12 +212,12 @@ static krylith_status prepare(kry_operator *a, const kry_request *request)
             KRY_TRY(kry_matrix_require(part, 0));
         if (part)
             KRY_TRY(kry_check_size(a, part->largest));
+        if (part && k == 1 && c->ordered)
+            KRY_TRY(kry_order_rows(matrix_of(a), part->desc.columns, all_columns_of(c->ordered),
+                                   all_columns_of(part), false));
     }
     c->has_means = false;
-    return c->ordered
-               ? kry_order_rows(matrix_of(a), c->ordered->desc.columns, all_columns_of(c->ordered),
-                                all_columns_of(matrix_of(a)->parts[1]), false)
-               : KRYLITH_OK;
+    return KRYLITH_OK;
 }
 
 static void close_composed(kry_operator *a)
