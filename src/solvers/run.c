@@ -45,6 +45,10 @@ static krylith_status reopen(kry_solver *solver, const kry_scheme *scheme, int64
         status = kry_allocate(context, &device_rhs, count, 2 * sizeof(kry_rhs));
     if (status == KRYLITH_OK && device_rhs.data)
         status = context->backend->fill(context, device_rhs.data, 0, device_rhs.bytes);
+    /* Passes lower the running count, which nobody sets for a pilot. */
+    if (status == KRYLITH_OK && device_rhs.data)
+        status =
+            context->backend->fill(context, larger.frame.states, 0, larger.device_states.bytes);
     if (status == KRYLITH_OK &&
         scheme != solver->work.scheme) /* it was built for another problem */
         kry_choose_preconditioner(&solver->preconditioner, NULL, KRY_FACTOR);

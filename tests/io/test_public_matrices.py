@@ -34,12 +34,21 @@ def problem(name):
     return a, a @ np.sin(np.arange(1, a.shape[1] + 1))
 
 
-@functools.cache
-def scipy_lsqr(name):
+def lsqr_by_scipy(a, b):
     _, stop, iterations, *_ = scipy.sparse.linalg.lsqr(
-        *problem(name), atol=TOLERANCE, btol=TOLERANCE, iter_lim=LIMIT
+        a, b, atol=TOLERANCE, btol=TOLERANCE, iter_lim=LIMIT
     )
     return {1: "converged", 2: "least_squares", 3: "ill_conditioned"}[stop], iterations
+
+
+@functools.cache
+def scipy_lsqr(name):
+    return lsqr_by_scipy(*problem(name))
+
+
+def scipy_stops_in_any_order(a, b):
+    orders = np.random.default_rng(0).permuted(np.tile(np.arange(len(b)), (100, 1)), axis=1)
+    return {lsqr_by_scipy(scipy.sparse.csr_array(a)[rows], b[rows])[0] for rows in orders}
 
 
 def golub_kahan_norm(a, b, steps):
@@ -65,9 +74,9 @@ def check(method, name, device, stop, iterations):
     result = solve(method, *files, "--max-iterations", LIMIT, *flags, device=device)
     if name in PROLONGED:
         assert solve(method, *files[:2], "--max-iterations", LIMIT, device=device)["solved"]
-    # On this one, SciPy's LSQR too ends in either way, depending on the order of the rows.
-    either = (method, name) == ("lsqr", "parallax_200")
-    assert result["stop"] in (("converged", "least_squares") if either else (stop,))
+    # On this one, the order of the rows decides how SciPy's LSQR ends, too.
+    by_chance = (method, name) == ("lsqr", "parallax_200")
+    assert result["stop"] in (scipy_stops_in_any_order(a, b) if by_chance else {stop})
     if (method, name) not in TOO_SENSITIVE:
         assert result["iterations"] == pytest.approx(iterations, rel=0.1, abs=3)
 
