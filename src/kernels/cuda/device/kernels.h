@@ -121,8 +121,9 @@ typedef struct kry_kernels {
     const void *dressed[KRY_STEP_COUNT];   /* sparse, for a part of a larger matrix */
     const void *dense[2]; /* leaves parts: [0] in the vectors' precision, and [1] of any term */
     const void *symmetric, *interleave, *advance;
-    const void *read_once[2][KRY_ROW_KINDS]; /* by the operation of the step */
-    const void *resident[KRY_STEP_COUNT][2]; /* by the pass's first step, and whether A is dense */
+    const void *read_once[2][KRY_ROW_KINDS];  /* by the operation of the step */
+    const void *dressed_grid[KRY_STEP_COUNT]; /* the last of those kinds, with a dress */
+    const void *resident[KRY_STEP_COUNT][2];  /* by the pass's first step, and whether A is dense */
 } kry_kernels;
 
 KRY_EXTERN void kry_kernels_float(kry_kernels *kernels);

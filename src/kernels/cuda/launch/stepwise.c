@@ -239,7 +239,10 @@ static krylith_status leading_step(kry_work *work, kry_step step)
     grid.blocks = usual.blocks * KRY_MAX(grid.cluster, 1);
     grid.overlaps = usual.overlaps && !grid.cooperative;
     plan->primed = work->has_led = true;
-    return kry_cuda_launch(work->context, plan->kernels.read_once[chosen->operation][chosen->kind],
+    return kry_cuda_launch(work->context,
+                           chosen->kind == KRY_LONGEST_ROWS && kry_is_dressed(work)
+                               ? plan->kernels.dressed_grid[step]
+                               : plan->kernels.read_once[chosen->operation][chosen->kind],
                            &launch, grid);
 }
 

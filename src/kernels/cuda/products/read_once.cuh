@@ -170,7 +170,8 @@ KRY_INLINE void fetch_dress(const kry_dress &d, int64_t rhs, int64_t row, read_o
         start_copy(to.c + k, c_of(d, rhs));
 }
 
-template <kry_step STEP, int KIND>
+// A whole grid waits on each instruction of its leader, so it has a kernel that looks for no dress.
+template <kry_step STEP, int KIND, bool DRESSED = KIND != KRY_LONGEST_ROWS>
 KRY_INLINE void dense_read_once(const kry_launch &a)
 {
     constexpr int ENTRIES = KRY_READ_ONCE_BYTES / sizeof(scalar) / (KIND == KRY_SHORT_ROWS ? 2 : 1);
@@ -229,7 +230,7 @@ KRY_INLINE void dense_read_once(const kry_launch &a)
         operands in;
         if (takes)
             taker.load(row, in);
-        if (TEAM && takes)
+        if (DRESSED && TEAM && takes)
             fetch_dress(a.dress, block.rhs, opaque(row), shared, place.crew.number);
 
         scalar dot = {};
@@ -246,7 +247,7 @@ KRY_INLINE void dense_read_once(const kry_launch &a)
         dot = place.gather(row, dot);
 
         scalar fresh = {};
-        if (takes && (a.dress.w || a.dress.g)) {
+        if (DRESSED && takes && (a.dress.w || a.dress.g)) {
             const int k = place.crew.number;
             wait_for_copies();
             dot = TEAM ? dressed(a.dress, dot, shared.w[k], shared.g[k], shared.c + k)
@@ -258,7 +259,7 @@ KRY_INLINE void dense_read_once(const kry_launch &a)
         else if (takes)
             fresh =
                 bidiagonal_v(&a.frame, block.weights(), taker.offset + row, dot, &in, taker.sums);
-        if (takes && a.dress.w) // what the part's adjoint multiplies
+        if (DRESSED && takes && a.dress.w) // what the part's adjoint multiplies
             fresh = conjugate_if(!a.dress.conjugates_w,
                                  TEAM ? shared.w[place.crew.number] : *w_of(a.dress, opaque(row))) *
                     fresh;

@@ -42,7 +42,9 @@
     KRY_READ_ONCE(X, dense_read_once_##letter, step, KRY_MEDIUM_ROWS, KRY_READ_ONCE_BLOCK, 1) \
     KRY_READ_ONCE(X, cluster_read_once_##letter, step, KRY_LONG_ROWS, KRY_READ_ONCE_BLOCK, 1) \
     KRY_READ_ONCE(X, across_read_once_##letter, step, KRY_LONG_ROWS_ACROSS, KRY_READ_ONCE_BLOCK, 1) \
-    KRY_READ_ONCE(X, grid_read_once_##letter, step, KRY_LONGEST_ROWS, KRY_READ_ONCE_BLOCK, 1)
+    KRY_READ_ONCE(X, grid_read_once_##letter, step, KRY_LONGEST_ROWS, KRY_READ_ONCE_BLOCK, 1) \
+    X(dressed_grid_read_once_##letter, dressed_grid[KRY_STEP_##step], KRY_READ_ONCE_BLOCK, 1, \
+      dense_read_once<KRY_STEP_##step, KRY_LONGEST_ROWS, true>)
 
 #define KRY_RESIDENT_KERNELS(X, name, first, second) \
     X(resident_sparse_##name, resident[KRY_STEP_##first][false], KRY_RESIDENT_BLOCK(KRY_TYPE), 1, \
