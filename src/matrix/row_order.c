@@ -65,10 +65,7 @@ static krylith_status find_order(krylith_context *context, kry_row_sorting *args
                      false};
     krylith_status status = kry_run_map(context, KRY_MAP_key_rows, args, rows);
     if (status == KRYLITH_OK)
-        status = context->backend->sort(context, &sort);
-    if (status == KRYLITH_OK && sort.swapped)
-        status = kry_copy_bytes(context, args->former, sort.order[1].data,
-                                (size_t)rows * sizeof(int32_t));
+        status = kry_sort_order(context, sort);
     kry_release(context, &room);
     return status;
 }

@@ -106,6 +106,8 @@ krylith_status kry_check_ld(krylith_context *context, const char *name, krylith_
 krylith_status kry_copy_bytes(krylith_context *context, void *to, const void *from, size_t bytes);
 /* Copies to the host and waits. */
 krylith_status kry_fetch_bytes(krylith_context *context, void *to, const void *from, size_t bytes);
+/* Sorts, and leaves the order in order[0]. The keys may be in either half. */
+krylith_status kry_sort_order(krylith_context *context, kry_sort sort);
 /* Runs a map and drops its results. */
 krylith_status kry_run_map(krylith_context *context, kry_map map, const void *args, int64_t count);
 /* Runs a map and waits for its largest result over all right-hand sides. */

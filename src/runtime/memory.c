@@ -149,6 +149,14 @@ krylith_status kry_fetch_bytes(krylith_context *context, void *to, const void *f
                                    : kry_copy_bytes(context, to, from, bytes);
 }
 
+krylith_status kry_sort_order(krylith_context *context, kry_sort sort)
+{
+    const size_t bytes = (size_t)sort.count * (sort.order[0].is_64 ? 8 : 4);
+    KRY_TRY(context->backend->sort(context, &sort));
+    return sort.swapped ? kry_copy_bytes(context, sort.order[0].data, sort.order[1].data, bytes)
+                        : KRYLITH_OK;
+}
+
 krylith_status kry_run_map(krylith_context *context, kry_map map, const void *args, int64_t count)
 {
     return context->backend->map(context, map, args, count, 1, (kry_tally){NULL, 0});

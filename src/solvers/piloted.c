@@ -51,12 +51,12 @@ static krylith_status take_off(kry_solve *solve, kry_flight *flight)
         flight->value_count = 1;
     }
     flight->each = each != NULL;
-    if (each)
+    if (each) {
         kry_reset_states(work);
-    for (int64_t c = 0; each && c < solve->count; c++)
-        work->states[c].weights.damp_or_shift = each[c];
-    if (each)
+        for (int64_t c = 0; c < solve->count; c++)
+            work->states[c].weights.damp_or_shift = each[c];
         KRY_TRY(kry_send_states(work));
+    }
 
     KRY_TRY(reach(solve, &solve->b, KRY_B, true, &flight->b));
     /* One right-hand side may end before another has begun. */

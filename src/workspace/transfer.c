@@ -87,7 +87,7 @@ static krylith_status carry(kry_work *work, const krylith_vectors *vectors, cons
 krylith_status kry_reach_vectors(kry_work *work, const krylith_vectors *vectors, kry_buffer *upload,
                                  kry_block *block)
 {
-    *block = block_at(vectors, vectors->data, vectors->ld, work->type);
+    *block = kry_block_in(vectors, work->type);
     if (vectors->memory == kry_home(work->context))
         return KRYLITH_OK;
     KRY_TRY(kry_allocate(work->context, upload, vectors->rows * vectors->columns,
@@ -100,7 +100,7 @@ krylith_status kry_import(kry_work *work, const krylith_vectors *from, int place
                           int slot)
 {
     kry_rescale_args args = {.to = kry_block_of(work, place)};
-    args.from = block_at(from, from->data, from->ld, args.to.type);
+    args.from = kry_block_in(from, args.to.type);
     if (from->memory != kry_home(work->context)) {
         args.from = block_at(from, stage, extent_of(from).line, args.to.type);
         KRY_TRY(carry(work, from, &args.from, true));
@@ -149,7 +149,7 @@ krylith_status kry_export(kry_work *work, const krylith_vectors *to, int from, c
     const bool staged = to->memory != kry_home(work->context);
     const kry_rescale_args args = {
         .to = staged ? block_at(to, stage, extent_of(to).line, work->type)
-                     : block_at(to, to->data, to->ld, work->type),
+                     : kry_block_in(to, work->type),
         .from = kry_block_of(work, from),
         .addend = addend,
         .factor = slot == KRY_NO_SLOT ? NULL : &work->frame.states->factor[slot],

@@ -22,13 +22,6 @@ static void *driver(const char *name)
     return address;
 }
 
-static krylith_context *context_on(void *stream)
-{
-    krylith_context_options options = harness.options;
-    options.stream = stream;
-    return open_context(options);
-}
-
 /* The graph must hold the one node of the caller's. */
 static void end_capture(cudaStream_t stream, void *word)
 {

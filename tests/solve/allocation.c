@@ -120,12 +120,6 @@ static void each_allocation_fails_in_turn(krylith_type type)
             fail_each_allocation(demanding_task(type, k), context, ledger);
 }
 
-static int go_on(void *user, const krylith_progress *progress)
-{
-    (void)user, (void)progress;
-    return 0;
-}
-
 /* Even the first solve needs nothing beyond the room reserved, whatever its options. */
 static void a_solve_allocates_nothing(struct task task)
 {

@@ -130,13 +130,6 @@ static void check_products(const struct nest *a, const struct matrix *entries)
     }
 }
 
-static int go_on(void *user, const krylith_progress *progress)
-{
-    (void)user;
-    (void)progress;
-    return 0;
-}
-
 static void random_nests_have_the_iterates_of_their_entries(krylith_type type)
 {
     for (int trial = 0; trial < effort(120, 24, 5); trial++) {

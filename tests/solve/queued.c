@@ -3,16 +3,6 @@
 
 #include "support/support.h"
 
-#define CHECK_REFUSED_IN(context, call, status, words)                                             \
-    check_refused_at(__FILE__, __LINE__, call, status, krylith_context_error(context), words)
-
-static krylith_context *context_on(void *stream)
-{
-    krylith_context_options options = harness.options;
-    options.stream = stream;
-    return open_context(options);
-}
-
 static struct task on_device(struct task task)
 {
     task.b_place.memory = task.x_place.memory = task.x0_place.memory = KRYLITH_DEVICE;

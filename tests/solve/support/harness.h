@@ -69,9 +69,9 @@ void note(const char *format, ...) PRINTF_LIKE(1, 2);
 #define OK_IN(context, call) require_ok_at(__FILE__, __LINE__, #call, (call), (context))
 #define OK(call) OK_IN(harness.context, call)
 /* The call must return `status`, with a message that holds each of the words between bars. */
-#define CHECK_REFUSED(call, status, words)                                                         \
-    check_refused_at(__FILE__, __LINE__, (call), (status), krylith_context_error(harness.context), \
-                     (words))
+#define CHECK_REFUSED_IN(context, call, status, words)                                             \
+    check_refused_at(__FILE__, __LINE__, (call), (status), krylith_context_error(context), (words))
+#define CHECK_REFUSED(call, status, words) CHECK_REFUSED_IN(harness.context, call, status, words)
 
 void check_refused_at(const char *file, int line, krylith_status actual, krylith_status expected,
                       const char *message, const char *words);

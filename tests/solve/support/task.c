@@ -194,6 +194,19 @@ krylith_context *open_context(krylith_context_options options)
     return context;
 }
 
+krylith_context *context_on(void *stream)
+{
+    krylith_context_options options = harness.options;
+    options.stream = stream;
+    return open_context(options);
+}
+
+int go_on(void *user, const krylith_progress *progress)
+{
+    (void)user, (void)progress;
+    return 0;
+}
+
 void *open_stream(void)
 {
     if (!harness.gpu)

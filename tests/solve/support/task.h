@@ -57,9 +57,12 @@ struct call {
 };
 struct call *prepare(const struct task *task);
 krylith_status call_solver(krylith_solver *solver, const struct call *call);
+/* A progress function that never stops a solve. */
+int go_on(void *user, const krylith_progress *progress);
 
 /* These handles are destroyed at the end of the scope. */
 krylith_context *open_context(krylith_context_options options);
+krylith_context *context_on(void *stream);
 /* On the GPU a stream that does not synchronise with the default one; on the CPU a mere address. */
 void *open_stream(void);
 krylith_matrix *open_matrix(krylith_context *context, krylith_matrix_desc desc);

@@ -14,8 +14,8 @@
  * - If few values are distinct, each entry also has a code of one byte, its place in a table. The
  *   kernels of the passes read that in place of the value. If all are the same, they share one.
  * - In a matrix of small blocks, the entries of a row come in runs of adjacent columns. They go
- *   round its lanes a run at a time, and the passes read a second set of words, which has one
- * column for a run.
+ *   round its lanes a run at a time, and the passes read a second set of words, which has
+ *   one column for a run.
  * - A scattered mesh is renumbered (setup/renumber.c). Its passes run on vectors in the new order.
  * - A tile is the slices of one block. If x is too large for L2, tiles run in the order of their
  *   first columns: the parts of a stacked matrix, such as a gradient, then read x together. */

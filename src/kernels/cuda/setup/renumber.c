@@ -54,10 +54,7 @@ static krylith_status sort_by(renumberer *r, const int32_t *cells)
     r->args.cells = cells;
     r->args.to = sort.keys[0];
     KRY_TRY(run(r, KRY_KEY_BY_CELL, 1));
-    KRY_TRY(kry_cuda_sort(r->context, &sort));
-    return sort.swapped ? kry_copy_bytes(r->context, r->args.former, sort.order[1].data,
-                                         (size_t)r->args.rows * sizeof(int32_t))
-                        : KRYLITH_OK;
+    return kry_sort_order(r->context, sort);
 }
 
 static krylith_status renumber(renumberer *r, krylith_type type, const kry_values *entries,

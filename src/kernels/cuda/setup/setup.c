@@ -179,11 +179,7 @@ static krylith_status order_tiles(packer *p)
     p->args.to_rows = sliced->order.data;
     p->args.to_columns = spare;
     KRY_TRY(run_stage(context, KRY_LOCATE_TILES, &p->args, tiles * KRY_WARP));
-    KRY_TRY(kry_cuda_sort(context, &sort));
-    if (!sort.swapped)
-        return KRYLITH_OK;
-    return kry_copy_bytes(context, sliced->order.data, sort.order[1].data,
-                          (size_t)tiles * sizeof(int32_t));
+    return kry_sort_order(context, sort);
 }
 
 /* A smaller matrix stays in L2, or runs in the resident kernel. */
@@ -192,20 +188,30 @@ static bool is_large(const krylith_context *context, krylith_type type, int64_t 
     return entries * KRY_SIZE_OF(type) > context->gpu->l2_bytes;
 }
 
+/* Whether to look for runs or for a table. `forced` is the tuning: 1 at any size, and 2 never. */
+static bool is_worth_a_look(const packer *p, krylith_type type, int forced)
+{
+    const int64_t count = p->csr->entries.count;
+    return !KRY_IS_COMPLEX(type) && count > 0 && forced != 2 &&
+           (forced || is_large(p->context, type, count));
+}
+
+/* For a stage that strides over the entries: one each, up to as many as the GPU holds at once. */
+static int64_t striding_threads(const packer *p)
+{
+    return KRY_MIN(p->csr->entries.count, 2048 * (int64_t)p->context->gpu->processors);
+}
+
 static krylith_status find_run(packer *p, krylith_type type)
 {
     krylith_context *context = p->context;
-    const int64_t count = p->csr->entries.count;
-    const int forced = context->tuning.runs;
     uint8_t broken[KRY_LONGEST_RUN + 1];
     p->args.run = 1;
-    if (KRY_IS_COMPLEX(type) || count == 0 || forced == 2 ||
-        !(forced || is_large(context, type, count)))
+    if (!is_worth_a_look(p, type, context->tuning.runs))
         return KRYLITH_OK;
     p->args.counts = context->tally.data;
     KRY_TRY(context->backend->fill(context, p->args.counts, 0, sizeof broken));
-    KRY_TRY(run_stage(context, KRY_BREAK_RUNS, &p->args,
-                      KRY_MIN(count, 2048 * (int64_t)context->gpu->processors)));
+    KRY_TRY(run_stage(context, KRY_BREAK_RUNS, &p->args, striding_threads(p)));
     KRY_TRY(kry_fetch_bytes(context, broken, p->args.counts, sizeof broken));
     for (int run = 2; run <= KRY_LONGEST_RUN; run++)
         if (!broken[run])
@@ -225,10 +231,8 @@ static krylith_status tabulate(packer *p, krylith_type type)
     krylith_context *context = p->context;
     kry_sliced *sliced = p->sliced;
     const int64_t count = sliced->entries.count;
-    const int forced = context->tuning.table;
     uint64_t distinct;
-    if (KRY_IS_COMPLEX(type) || sliced->entries.origins.data || count == 0 || forced == 2 ||
-        !(forced || is_large(context, type, count)))
+    if (sliced->entries.origins.data || !is_worth_a_look(p, type, context->tuning.table))
         return KRYLITH_OK;
     kry_release(context, &p->counts);
     KRY_TRY(kry_allocate(context, &p->counts, KRY_TABLE_SIZE + 1, sizeof distinct));
@@ -237,15 +241,13 @@ static krylith_status tabulate(packer *p, krylith_type type)
     KRY_TRY(context->backend->fill(context, (char *)sliced->codes.data + count, 0, KRY_WARP));
     KRY_TRY(context->backend->fill(context, sliced->table.data, 0, sliced->table.bytes));
     KRY_TRY(context->backend->fill(context, p->counts.data, 0, p->counts.bytes));
-    p->args.value_count = count;
     p->args.codes = sliced->codes.data;
     p->args.table = sliced->table.data;
     p->args.holders = p->counts.data;
     /* One block alone shows most matrices to have too many values, and sooner than all would. */
     for (int whole = 0; whole < 2; whole++) {
         p->args.value_count = whole ? count : KRY_MIN(count, 2LL * KRY_BLOCK);
-        KRY_TRY(run_stage(context, KRY_CODE_VALUES, &p->args,
-                          whole ? KRY_MIN(count, 2048 * (int64_t)context->gpu->processors) : 1));
+        KRY_TRY(run_stage(context, KRY_CODE_VALUES, &p->args, whole ? striding_threads(p) : 1));
         KRY_TRY(
             kry_fetch_bytes(context, &distinct, p->args.holders + KRY_TABLE_SIZE, sizeof distinct));
         if (distinct > KRY_TABLE_SIZE / 2) {
