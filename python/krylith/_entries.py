@@ -24,7 +24,7 @@ def _coordinates(xp: Any, matrix: Parts) -> tuple[Array, Array]:
     found, lines = matrix.indices, None
     if "offsets" in found:
         offsets = found["offsets"]
-        places = xp.arange(len(matrix.values), dtype=offsets.dtype, device=offsets.device)
+        places = xp.arange(matrix.values.shape[-1], dtype=offsets.dtype, device=offsets.device)
         lines = xp.searchsorted(offsets, places, side="right") - 1
     return found.get("row_indices", lines), found.get("column_indices", lines)
 
@@ -33,25 +33,33 @@ def _half(xp: Any, matrix: Parts, triangle: str, values: Array) -> Array:
     """The values of H, where H + Hᴴ is the matrix that this triangle of `values` stands for."""
     if matrix.format == "dense":
         kept = xp.tril(values) if triangle == "lower" else xp.triu(values)
-        return kept - xp.diag(xp.diag(values)) / 2
+        return kept - xp.tril(xp.triu(values)) / 2
     rows, columns = _coordinates(xp, matrix)
     return xp.where(rows == columns, values / 2, values)
 
 
 def gradient(xp: Any, matrix: Parts, triangle: str | None, left: Array, right: Array) -> Array:
-    """The gradient in the stored values, where that in the whole matrix is left·rightᴴ."""
+    """The gradient in the stored values, where that in the whole matrix is left·rightᴴ.
+
+    The matrices of a batch take the columns of these factors in turn.
+    """
     if triangle:  # a value stands for its mirror image too
         left, right = xp.hstack([left, right]), xp.hstack([right, left])
     right = xp.conj(right)
+    if matrix.batch:  # which becomes the last axis, and then the first
+        left, right = (
+            v.reshape(len(v), v.shape[1] // matrix.batch, matrix.batch) for v in (left, right)
+        )
     if matrix.format == "dense":
-        values = left @ right.T
+        values = xp.einsum("ik...,jk...->...ij", left, right)
     else:
         rows, columns = _coordinates(xp, matrix)
-        width = max(1, _GATHERED // max(1, len(rows)))
+        width = max(1, _GATHERED // max(1, len(rows) * max(1, matrix.batch)))
         values = sum(
             (left[:, first : first + width][rows] * right[:, first : first + width][columns]).sum(1)
             for first in range(0, max(1, left.shape[1]), width)
         )
+        values = xp.moveaxis(values, 0, -1)
     return _half(xp, matrix, triangle, values) if triangle else values
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from . import _arrays
 from ._kinds import Array, DType
 
-_TERMS = [term + form for term in ("damp", "shift") for form in ("", "_diagonal", "_per_column")]
+TERMS = [term + form for term in ("damp", "shift") for form in ("", "_diagonal", "_per_column")]
 TESTS = ("atol", "btol", "rtol", "conlim", "max_iterations", "classic_tests")
 WATCHING = ("history", "progress", "progress_interval", "progress_x")
 # The derivative is that of the exact solution, so only what leaves that alone may be added here.
@@ -18,7 +18,7 @@ _LET_THROUGH = (
     *("min_length", "preconditioner", "inverse_preconditioner", "keep_preconditioner"),
     *("block_size", "near_null"),
 )
-_TAKEN = (*_TERMS, "x0", "damp_toward_x0", *_LET_THROUGH)
+_TAKEN = (*TERMS, "x0", "damp_toward_x0", *_LET_THROUGH)
 _EARLY = "it ends the solve early, and the derivative is that of the exact solution"
 _PATH = "its backward solves share no Krylov space. Repeat b as columns, and give {}_per_column"
 _BOUND = "the derivative is that of a solution without bounds"
@@ -93,7 +93,7 @@ def parse(
         raise ValueError(f"x0 has shape {tuple(np.shape(x0))}, but x has {wanted}")
     anchored = bool(options.pop("damp_toward_x0", False)) and x0 is not None
 
-    given = [name for name in _TERMS if name in options]
+    given = [name for name in TERMS if name in options]
     if not given:
         return Request(method, triangle, None, False, anchored, options), None, x0
     if len(given) > 1:

@@ -28,6 +28,23 @@ _ROWS_AN_ITERATION = 16
 _WORTH_A_TRIAL = 25  # iterations; few problems are solved in less
 
 
+class _Batch(Solver):
+    """Has a batch's vectors as columns, so that to the derivative they are right-hand sides."""
+
+    def solve(self, b: Any, **options: Any) -> Result:
+        if options.get("x0") is not None:
+            options["x0"] = options["x0"].T
+        result = super().solve(b.T, **options)
+        result.x = result.x.T
+        return result
+
+    def matvec(self, x: Any) -> Array:
+        return super().matvec(x.T).T
+
+    def rmatvec(self, x: Any) -> Array:
+        return super().rmatvec(x.T).T
+
+
 class SetUp:
     """Makes each solver on first use, and keeps it.
 
@@ -65,7 +82,8 @@ class SetUp:
                 self._solvers[side].update(matrix.values)
             else:
                 self._solvers.pop(side, None)
-                self._solvers[side] = Solver(self._method, matrix, **keywords)
+                make = _Batch if matrix.batch else Solver
+                self._solvers[side] = make(self._method, matrix, **keywords)
                 self._keywords["device"] = self._solvers[side].device
             self._held[side] = version
             return self._solvers[side]
@@ -171,14 +189,14 @@ def _lacks_damping(request: Request, term: Array | None) -> bool:
 
 def _has_safe_factor(matrix: Parts) -> bool:
     small = matrix.shape[0] * matrix.shape[1] <= _SMALL_SPARSE
-    return matrix.format == "dense" or (small and matrix.format != "operator")
+    return not matrix.batch and matrix.format != "operator" and (matrix.format == "dense" or small)
 
 
 def _transposed(matrix: Parts) -> Parts:
     """Without a copy."""
     values, (m, n) = matrix.values, matrix.shape
     if matrix.format == "dense":
-        values = values.T
+        values = values.mT if matrix.batch else values.T
     elif matrix.format == "operator":
         rmatvec, matvec = values.matvec, values.rmatvec
 

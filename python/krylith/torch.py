@@ -15,7 +15,7 @@ import numpy as np
 import torch
 from numpy.typing import DTypeLike
 
-from . import _arrays, _inputs, _request, _result
+from . import _arrays, _batches, _in_turn, _inputs, _request, _tensors
 from ._derivative import Derivative, Gradients, Solution
 from ._inputs import Parts
 from ._kinds import Array, DType, kind_of
@@ -25,6 +25,7 @@ from ._request import Request
 from ._result import Result
 from ._set_up import SetUp, Side
 from ._solver import place
+from ._tensors import as_tensor
 
 __all__ = ["Solver", "lsmr", "lsqr", "minres", "solve"]
 
@@ -115,40 +116,6 @@ def _fitted(gradient: Array | None, tensor: Array, needed: bool) -> Array | None
     return (gradient if tensor.is_complex() else gradient.real).to(tensor)
 
 
-def _tensor(name: str, value: Any) -> Array:
-    if isinstance(value, list | tuple) and any(map(torch.is_tensor, value)):
-        raise TypeError(f"{name} is a list of tensors, whose gradients would be lost: stack them")
-    if value is None or torch.is_tensor(value):
-        return value
-    kind = kind_of(value)
-    _arrays.dtype_of(name, value)
-    return torch.as_tensor(kind.copy(kind.adopt(value)))
-
-
-def _changes(tensor: Array | None) -> int:
-    """How often it has been changed in place."""
-    return 0 if tensor is None or tensor.is_inference() else int(tensor._version)
-
-
-def _take_apart(A: Any) -> tuple[Parts, Array | None]:
-    """The matrix in tensors, and the tensor that its values are read from in each solve."""
-    uncoalesced = torch.is_tensor(A) and A.is_sparse and A.requires_grad and not A.is_coalesced()
-    with torch.no_grad():
-        parts = _inputs.take_apart("A", A.coalesce() if uncoalesced else A)
-    if parts.format == "operator":
-        return parts, None
-    if parts.format not in ("dense", "csr", "csc", "coo"):
-        raise TypeError(
-            "x cannot be differentiated with a composed matrix, whose parts would get no gradient: "
-            "form A from its parts in PyTorch"
-        )
-    if torch.is_tensor(A):
-        return parts._replace(converted=uncoalesced), A
-    values = _tensor("A", parts.values)
-    indices = {name: _tensor("A", array) for name, array in parts.indices.items()}
-    return parts._replace(kind=kind_of(values), values=values, indices=indices), values
-
-
 class Solver:
     """`krylith.Solver`, with a differentiable x. It also keeps the backward pass's set-up.
 
@@ -167,11 +134,11 @@ class Solver:
     ) -> None:
         if unknown := options.keys() - SetupOptions.__annotations__.keys():
             raise TypeError(f"a differentiable Solver does not take {min(unknown)!r}")
-        self._matrix, self._source = _take_apart(A)
+        self._matrix, self._source = _tensors.take_apart(A)
         if updatable and self._matrix.converted and torch.is_tensor(A):
             raise ValueError("an updatable COO tensor that requires grad must be coalesced")
         self._method, self._triangle, self._updatable = method, options.get("triangle"), updatable
-        self._version, self._changes = object(), _changes(self._source)
+        self._version, self._changes = object(), _tensors.changes(self._source)
         if isinstance(dtype, torch.dtype):
             dtype = str(dtype).removeprefix("torch.")
         keywords = {"dtype": dtype, "updatable": updatable, "lean": True, **options}
@@ -181,11 +148,16 @@ class Solver:
     def solve(self, b: Any, **options: Unpack[SolveOptions]) -> Result:
         """As `krylith.Solver.solve`. An option that the derivative does not cover is refused."""
         self._check_open()
-        b = _tensor("b", b)
-        request, term, x0 = _request.parse(
-            self._method, self._triangle, options, self._matrix.shape, b
-        )
-        term, x0 = _tensor(str(request.term), term), _tensor("x0", x0)
+        (m, n), batch = self._matrix.shape, self._matrix.batch
+        b, given = self._columns("b", b, m), {**options}
+        given["x0"] = self._columns("x0", options.get("x0"), n)
+        request, term, x0 = _request.parse(self._method, self._triangle, given, (m, n), b)
+        if batch and request.diagonal and request.term == "damp":
+            raise ValueError(
+                "this batch takes one damp, or damp_per_column: the backward pass of a diagonal "
+                "needs another matrix for each problem"
+            )
+        term = as_tensor(str(request.term), term)
         if term is not None and term.is_complex():
             raise TypeError(f"{request.term} must be real")
         values = self._values(b)
@@ -193,8 +165,19 @@ class Solver:
         if x0 is not None and not request.anchored:
             x0 = x0.detach().clone()  # a warm start is often overwritten before the backward pass
         x = _Solve.apply(record, values, b, term, x0)
-        result: Result = dataclasses.replace(record.result, x=x)
+        result: Result = dataclasses.replace(record.result, x=x.T if batch else x)
         return result
+
+    def _columns(self, name: str, value: Any, length: int) -> Array:
+        """A batch's vectors are given as rows."""
+        value, batch = as_tensor(name, value), self._matrix.batch
+        if value is None or not batch:
+            return value
+        if value.shape != (batch, length):
+            raise ValueError(
+                f"{name} has shape {tuple(value.shape)}, but this batch needs {(batch, length)}"
+            )
+        return value.T
 
     def update(self, values: Any) -> None:
         """As `krylith.Solver.update`. Later solves are differentiable in `values`."""
@@ -203,7 +186,7 @@ class Solver:
             raise ValueError("update needs a stored A, and a Solver made with updatable=True")
         if _inputs.is_sparse(values):
             raise TypeError("update takes the values alone, in their first order: pass A.values()")
-        source = _tensor("values", values)
+        source = as_tensor("values", values)
         if source.shape != self._matrix.values.shape:
             wanted = tuple(self._matrix.values.shape)
             raise ValueError(f"values has shape {tuple(source.shape)}, not {wanted}")
@@ -214,7 +197,7 @@ class Solver:
         version = object()
         self._set_up.solver(matrix, version)
         self._matrix, self._version = matrix, version
-        self._source, self._changes = source, _changes(source)
+        self._source, self._changes = source, _tensors.changes(source)
 
     def _values(self, b: Array) -> Array | None:
         """A's values, attached to the graph anew."""
@@ -224,7 +207,7 @@ class Solver:
             return None
         if source.device != b.device:
             raise ValueError(f"A is on {source.device}, but b is on {b.device}")
-        if _changes(source) != self._changes:
+        if _tensors.changes(source) != self._changes:
             if not self._updatable or source.layout != torch.strided:
                 raise ValueError(
                     "A has been changed in place since the solver read it: "
@@ -235,7 +218,8 @@ class Solver:
             return source
         if not source.requires_grad:
             return self._matrix.values
-        return (source.coalesce() if source.is_sparse else source).values()
+        values = (source.coalesce() if source.is_sparse else source).values()
+        return values.reshape(self._matrix.values.shape)
 
     def _refuse_parameters(self, b: Array) -> None:
         if torch.is_grad_enabled() and self._matrix.kind is None:
@@ -269,76 +253,37 @@ class Solver:
 
 def _solve_once(method: str, A: Any, b: Any, options: Any) -> Result:
     setup = {name: options.pop(name) for name in SetupOptions.__annotations__ if name in options}
-    b, is_batch = _tensor("b", b), torch.is_tensor(A) and A.ndim == 3
-    if is_batch and (A.layout != torch.strided or b.ndim < 2 or not 0 < len(A) == len(b)):
-        raise ValueError(
-            "a batch needs a dense A of shape (batch, m, n), and b of shape (batch, m) or "
-            f"(batch, m, k), with batch > 0, but their shapes are {(*A.shape,)} and {(*b.shape,)}"
-        )
-    first = A[0] if is_batch else A
+    _tensors.refuse_list("A", A)
+    A, b = A.coalesce() if _tensors.needs_coalescing(A) else A, as_tensor("b", b)
+    in_turn = _in_turn.is_needed(method, A, b, options)
+    first = A[0] if in_turn else A
     with torch.no_grad():
-        parts = _inputs.take_apart("A", first)
+        parts = _batches.take_apart(first)
         vectors = [_arrays.dtype_of("b", b)]
         if options.get("x0") is not None:
             vectors.append(_arrays.dtype_of("x0", options["x0"]))
     dtypes = vectors if parts.dtype is None else [parts.dtype, *vectors]
     dtype = _arrays.scalar_type(dtypes, setup.pop("precision", None))
     setup["device"] = place(setup.get("device", "auto"), parts, kind_of(b))
-    solver = Solver(method, first, dtype=dtype, updatable=is_batch, **setup)
-    return _solve_each(solver, A, b, options) if is_batch else solver.solve(b, **options)
-
-
-@dataclasses.dataclass(slots=True, eq=False)
-class _BatchResult(Result):
-    """The fields that a result has for each column get a first axis for the problems."""
-
-    problems: list[Result] = dataclasses.field(default_factory=list, repr=False)
-
-    @property
-    def columns(self) -> list[Result]:
-        """Each problem's own result."""
-        return self.problems
-
-
-def _solve_each(solver: Solver, A: Array, b: Array, options: dict[str, Any]) -> Result:
-    """The problems of a batch, one after another."""
-    batched = {
-        name: _tensor(name, value)
-        for name, value in options.items()
-        if name.startswith(("damp", "shift", "x0")) and getattr(value, "ndim", 0) >= 2
-    }
-    for name, value in batched.items():
-        if len(value) != len(A):
-            raise ValueError(f"{name} is for {len(value)} problems, but the batch has {len(A)}")
-    results = []
-    for matrix, rhs, *own in zip(A, b, *batched.values(), strict=True):
-        solver.update(matrix)
-        results.append(solver.solve(rhs, **(options | dict(zip(batched, own, strict=True)))))
-
-    fields = {name: [getattr(result, name) for result in results] for name in _result._FIELDS}
-    joined: dict[str, Any] = {name: each[-1] for name, each in fields.items()}
-    joined |= {name: np.array(fields[name]) for name in _result._BY_COLUMN}
-    summed = "solve_seconds", "preconditioner_seconds", "kernel_launches", "host_waits"
-    joined |= {name: sum(fields[name]) for name in summed}
-    joined |= {"x": torch.stack(fields["x"]), "history": None}
-    return _BatchResult(**joined, problems=results)
+    solver = Solver(method, first, dtype=dtype, updatable=in_turn, **setup)
+    return _in_turn.solve_each(solver, A, b, options) if in_turn else solver.solve(b, **options)
 
 
 def solve(A: Any, b: Any, **options: Unpack[Options]) -> Result:
-    """`krylith.solve`, with a differentiable x. A dense A may be a batch, (batch, m, n)."""
+    """`krylith.solve`, with a differentiable x. A may be a batch, (batch, m, n)."""
     return _solve_once("auto", A, b, options)
 
 
 def lsmr(A: Any, b: Any, **options: Unpack[Options]) -> Result:
-    """`krylith.lsmr`, with a differentiable x. A dense A may be a batch, (batch, m, n)."""
+    """`krylith.lsmr`, with a differentiable x. A may be a batch, (batch, m, n)."""
     return _solve_once("lsmr", A, b, options)
 
 
 def lsqr(A: Any, b: Any, **options: Unpack[Options]) -> Result:
-    """`krylith.lsqr`, with a differentiable x. A dense A may be a batch, (batch, m, n)."""
+    """`krylith.lsqr`, with a differentiable x. A may be a batch, (batch, m, n)."""
     return _solve_once("lsqr", A, b, options)
 
 
 def minres(A: Any, b: Any, **options: Unpack[Options]) -> Result:
-    """`krylith.minres`, with a differentiable x. A dense A may be a batch, (batch, m, n)."""
+    """`krylith.minres`, with a differentiable x. A may be a batch, (batch, m, n)."""
     return _solve_once("minres", A, b, options)

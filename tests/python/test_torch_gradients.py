@@ -1,5 +1,6 @@
 """krylith.torch, against finite differences of direct solutions."""
 
+import dataclasses
 import functools
 import gc
 import runpy
@@ -121,6 +122,118 @@ def test_a_batch_of_matrices_with_mixed_types(tensors):
         normal = A[index].T @ A[index] + damp[index] ** 2 * torch.eye(3, device=A.device)
         assert torch.allclose(own.x, torch.linalg.solve(normal + 0j, (A[index].T + 0j) @ b[index]))
     assert torch.autograd.gradcheck(lambda *inputs: solve(*inputs).x, (A, b, damp))
+
+
+def batch_like(case, count):
+    """Problems of one pattern, with their own values, vectors and `_per_column` term."""
+    cases = [dataclasses.replace(case, columns=None) for _ in range(count)]
+    for index, own in enumerate(cases):
+        own.weights = own.weights + index
+        for name in own.inputs.keys() & {
+            "b",
+            "x0",
+            "values",
+            "damp_per_column",
+            "shift_per_column",
+        }:
+            own.inputs[name] = own.inputs[name] * (1 + index / 4)
+    return cases
+
+
+def check_batch(cases, tensors, solve):
+    """`solve` takes the values, b and the options."""
+    first, arrays = cases[0], {}
+    for name, array in first.rounded().items():
+        join = np.concatenate if name.endswith("per_column") else np.stack
+        shared = name == first.term and join is np.stack
+        arrays[name] = array if shared else join([case.rounded()[name] for case in cases])
+    inputs = dict(zip(arrays, leaves(tensors, *arrays.values()), strict=True))
+    result = solve(inputs["values"], inputs["b"], **first.options(inputs))
+    result.x.backward(tensors.dense(np.stack([c.weights for c in cases]).astype(first.dtype)))
+
+    tolerance = 1e-3 if np.finfo(first.dtype).bits == 32 else 1e-6
+    for case, own in zip(cases, result.columns, strict=True):
+        exact = case.direct(case.inputs)
+        assert np.linalg.norm(tensors.host(own.x.detach()) - exact) <= tolerance * np.linalg.norm(
+            exact
+        )
+    for name, tensor in inputs.items():
+        each = np.array([case.differences(name) for case in cases])
+        expected = each.reshape(tensor.shape) if each.size == tensor.numel() else each.sum(0)
+        scale = max(np.linalg.norm(each), 1e-2 * np.linalg.norm(cases[-1].weights))
+        error = np.linalg.norm(tensors.host(tensor.grad) - expected)
+        assert error <= tolerance * scale, f"{first}: in {name}"
+
+
+def test_gradients_of_random_batches(tensors):
+    for case in map(random_case, range(200, 320)):
+        if case.form == "operator":
+            continue
+        setup = {"device": tensors.device, "triangle": case.triangle}
+        if case.form == "dense":
+            solve = functools.partial(getattr(krylith.torch, case.method), **setup)
+            check_batch(batch_like(case, 3), tensors, solve)
+        if case.term == "damp_diagonal" or case.preconditioner == "factor":
+            continue
+        A = [case.stored.astype(case.dtype)] * 3
+        method = case.method.replace("solve", "auto")
+        with krylith.torch.Solver(method, A, updatable=True, **setup) as solver:
+
+            def solve(values, b, solver=solver, **options):
+                solver.update(values)
+                return solver.solve(b, **options)
+
+            check_batch(batch_like(case, 3), tensors, solve)
+
+
+@pytest.mark.parametrize("shuffled", [False, True])
+def test_a_batch_in_a_sparse_tensor(shuffled, tensors):
+    cases = batch_like(Case("lsqr", TALL, "coo", term="damp_per_column"), 2)
+    rows, columns = cases[0].stored.coords
+    places = np.array([np.repeat([0, 1], len(rows)), np.tile(rows, 2), np.tile(columns, 2)])
+    order = np.argsort(shuffled * draw(2 * len(rows)), kind="stable")
+
+    def solve(values, b, **options):
+        entries = tensors.dense(places[:, order]), values.ravel()[order]
+        A = torch.sparse_coo_tensor(*entries, (2, *TALL), check_invariants=True)
+        return krylith.torch.lsqr(A, b, **options)
+
+    check_batch(cases, tensors, solve)
+
+
+@pytest.mark.parametrize(("method", "shape", "solves"), [("minres", SQUARE, 2), ("lsmr", TALL, 3)])
+def test_a_batch_takes_as_many_calls_as_one_problem(method, shape, solves, tensors, monkeypatch):
+    calls, solve = [], krylith.Solver.solve
+    monkeypatch.setattr(krylith.Solver, "solve", lambda *a, **k: calls.append(1) or solve(*a, **k))
+    check_batch(batch_like(Case(method, shape), 5), tensors, getattr(krylith.torch, method))
+    assert len(calls) == solves
+
+
+def test_one_problem_without_a_gradient_fails_its_batch(tensors):
+    A = draw((3, *TALL))
+    A[1, :, 0] = A[1, :, 1]
+    x = krylith.torch.lsmr(*leaves(tensors, A, draw((3, 9), seed=1))).x
+    with pytest.raises(RuntimeError, match="rank-deficient"):
+        x[:, 0].sum().backward()
+
+
+@pytest.mark.parametrize(
+    ("b", "options", "message"),
+    [
+        ((2, 9, 1), {}, r"b has shape \(2, 9, 1\), but this batch needs \(2, 9\)"),
+        ((2, 9), {"x0": np.ones(6)}, r"x0 has shape \(6,\), but this batch needs \(2, 6\)"),
+        ((2, 9), {"damp": np.ones(6)}, "takes one damp, or damp_per_column"),
+        ((2, 9), {"preconditioner": "factor"}, "not offered for a batch"),
+    ],
+)
+def test_refusals_of_a_solver_for_a_batch(b, options, message):
+    with pytest.raises(ValueError, match=message):
+        krylith.torch.Solver("lsmr", torch.ones(2, *TALL)).solve(torch.ones(b), **options)
+
+
+def test_a_list_of_matrices_is_refused():
+    with pytest.raises(TypeError, match="list of tensors"):
+        krylith.torch.lsmr([torch.eye(3).to_sparse().requires_grad_()] * 2, torch.ones(2, 3))
 
 
 @pytest.mark.parametrize("method", ["lsmr", "solve"])
@@ -268,6 +381,7 @@ def test_an_absolute_tolerance_does_not_reach_the_backward_solve(tensors):
         (WIDE, {"x0": np.ones(9)}, "set damp_toward_x0"),
         (WIDE, {"preconditioner": "jacobi", "damp": 0}, "only the shortest"),
         ((2, *TALL), {}, "a batch needs"),
+        ((0, *TALL), {}, "batch of no matrices"),
     ],
 )
 def test_refusals(shape, options, message):
