@@ -1,5 +1,7 @@
 /* Allocation, with the caller's allocator if there is one, and moving data. */
+#define _DEFAULT_SOURCE /* NOLINT(bugprone-reserved-identifier): for madvise */
 #include <stdlib.h>
+#include <sys/mman.h>
 
 #include "runtime/context.h"
 
@@ -11,6 +13,18 @@
 static const char *memory_name(krylith_memory memory)
 {
     return memory == KRYLITH_DEVICE ? "device" : "host";
+}
+
+/* Huge pages save a large array most of its page faults, and its gathers their misses in the TLB.
+ */
+static void *allocate_on_host(size_t bytes)
+{
+    enum { HUGE_PAGE = 2 << 20 };
+    char *data = malloc(bytes);
+    const size_t before = -(uintptr_t)data % HUGE_PAGE;
+    if (data && bytes >= before + HUGE_PAGE)
+        (void)madvise(data + before, (bytes - before) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
+    return data;
 }
 
 static krylith_status allocate(krylith_context *context, kry_buffer *buffer, int64_t count,
@@ -29,8 +43,8 @@ static krylith_status allocate(krylith_context *context, kry_buffer *buffer, int
         if (options->allocate)
             data = options->allocate(options->allocator_user, bytes, memory, options->stream);
         else
-            data =
-                memory == KRYLITH_HOST ? malloc(bytes) : context->backend->allocate(context, bytes);
+            data = memory == KRYLITH_HOST ? allocate_on_host(bytes)
+                                          : context->backend->allocate(context, bytes);
     }
     if (!data)
         return KRY_FAIL(context, KRYLITH_ERROR_MEMORY,

@@ -180,6 +180,13 @@ static int one_long(int row, int size)
     return row == 2 || row == 3 ? size : row % 3;
 }
 
+/* Stretches of `size` rows: of one length each, or with only the mean length of the first row. */
+static int stretches(int row, int size)
+{
+    const int length = row / size % 5;
+    return length < 4 ? length : (int[]){2, 1, 3, 2}[row % 4];
+}
+
 static void numbers_of_rows(void **state)
 {
     const int sizes[] = {1,   31,  32,  33,  127,  128,  129,  255,
@@ -197,6 +204,14 @@ static void tall_with_many_entries(void **state)
 {
     (void)state;
     assert_int_equal(try_sparse((family){9001, 700, ragged, 70, 10, false}), 0);
+}
+
+static void tall_with_short_rows(void **state)
+{
+    static const char *const tunings[] = {"path=stepwise", NULL};
+    const family f = {180000, 300, stretches, 3000, 100, false};
+    (void)state;
+    assert_int_equal(try_family(&f, tunings, KRYLITH_ROW_MAJOR, KRYLITH_FULL), 0);
 }
 
 static void lengths_of_rows(void **state)
@@ -321,6 +336,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(tall_with_many_entries),
         cmocka_unit_test(holders_of_a_dense_row),
         cmocka_unit_test(several_right_hand_sides_and_several_slices_a_warp),
+        cmocka_unit_test(tall_with_short_rows),
     };
     const char *quick = getenv("KRYLITH_QUICK");
     if (quick && strtol(quick, NULL, 10) != 0)

@@ -12,6 +12,7 @@ static const struct shape {
     {KRYLITH_MINRES, 521, 521, 40, 1, PLAIN_DENSE},
     {KRYLITH_LSQR, 1501, 4001, 12, 5, MESSY_COO},
     {KRYLITH_LSQR, 1201, 211, 30, 2, DENSE_BY_COLUMNS},
+    {KRYLITH_LSMR, 30001, 501, 12, 2, PLAIN_CSR},
 };
 
 static struct task task_of(const struct shape *shape, krylith_type type)

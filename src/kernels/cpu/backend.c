@@ -102,7 +102,9 @@ static int count_parts(const kry_work *work, krylith_operation lead)
 static krylith_status plan(kry_work *work)
 {
     const krylith_operation lead = leading_operation(work);
-    const int parts = count_parts(work, lead);
+    const int chunks = count_parts(work, lead);
+    const int kept = work->context->options.threads == 1 ? KRY_MIN(chunks, 1) : chunks;
+    const int parts = KRY_MIN(kept + 1, chunks);
     const int64_t length = work->frame.ld[1 - lead];
     const int64_t sums = (1 + step_cost(work) / KRY_CHUNK_COST) * KRY_MAX_SUMS;
 
@@ -114,7 +116,8 @@ static krylith_status plan(kry_work *work)
     *(kry_cpu_plan *)work->plan.data =
         (kry_cpu_plan){.lead = lead,
                        .sums = sums,
-                       .parts = {after_sums, parts * length, length, 1, parts, .wide = true}};
+                       .chunks = chunks,
+                       .parts = {after_sums, parts * length, length, 1, kept, .wide = true}};
     return KRYLITH_OK;
 }
 

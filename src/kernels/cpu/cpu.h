@@ -19,11 +19,13 @@ enum {
  * Of a dense A and A^H, one leads: its product is formed row by row, in a chunk for each part. The
  * other product is the sum of those rows' terms, which each chunk leaves in its part. So rows that
  * are in the cache can serve both. A triangle's product is always such a sum, and a tall sparse A
- * leads likewise in the iterations. */
+ * leads likewise in the iterations. A lone thread has only two parts, which stay in the cache: it
+ * adds each later chunk's to the first at once, and so in the same order. */
 typedef struct kry_cpu_plan {
     kry_team team;
     krylith_operation lead;
     int64_t sums; /* for each right-hand side */
+    int chunks;   /* that leave a part */
     kry_given parts;
     bool primed; /* they hold the next step's product */
 } kry_cpu_plan;

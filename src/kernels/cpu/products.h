@@ -21,6 +21,84 @@ static bool is_widened(kry_term term)
     return term == KRY_TERM_PRECISE && sizeof(scalar) < sizeof(wide);
 }
 
+enum { UNEVEN = -1 };
+
+/* The length that all these rows have, or UNEVEN. */
+ALWAYS_INLINE int64_t common_length(const int64_t *offsets, int count)
+{
+    const int64_t length = offsets[1] - offsets[0];
+    int64_t differs = 0;
+    if (offsets[count] - offsets[0] != count * length)
+        return UNEVEN;
+    for (int r = 0; r < count; r++)
+        differs |= (offsets[r + 1] - offsets[r]) ^ length;
+    return differs ? UNEVEN : length;
+}
+
+/* Finding where a short row ends costs as much as its entries do. So the rows of a gradient or of
+ * a table of factors get a copy of the loop in which their length, the last argument, is known. */
+#define BY_LENGTH(loop, csr, first, count, ...)                                                    \
+    switch (common_length((const int64_t *)(csr)->offsets.data + (first), count)) {                \
+    case 0:                                                                                        \
+        loop(csr, first, count, __VA_ARGS__, 0);                                                   \
+        break;                                                                                     \
+    case 1:                                                                                        \
+        loop(csr, first, count, __VA_ARGS__, 1);                                                   \
+        break;                                                                                     \
+    case 2:                                                                                        \
+        loop(csr, first, count, __VA_ARGS__, 2);                                                   \
+        break;                                                                                     \
+    case 3:                                                                                        \
+        loop(csr, first, count, __VA_ARGS__, 3);                                                   \
+        break;                                                                                     \
+    default:                                                                                       \
+        loop(csr, first, count, __VA_ARGS__, UNEVEN);                                              \
+    }
+
+ALWAYS_INLINE void gather_rows(const kry_csr *csr, int64_t first, int count, const scalar *x,
+                               wide *t, int length)
+{
+    const int64_t *offsets = (const int64_t *)csr->offsets.data + first;
+    const int32_t *indices = csr->indices.data;
+    const scalar *values = csr->entries.values.data;
+#define TERM(k) narrow_times(values[k], x[indices[k]])
+#define FETCH(k)                                                                                   \
+    (__builtin_prefetch(values + (k) + AHEAD), __builtin_prefetch(indices + (k) + AHEAD))
+    int64_t k = offsets[0];
+    for (int r = 0; r < count; r++) {
+        const int64_t end = length == UNEVEN ? offsets[r + 1] : k + length;
+        wide sum = 0;
+        for (FETCH(k); k + 4 <= end; k += 4) {
+            FETCH(k);
+            sum += (TERM(k) + TERM(k + 2)) + (TERM(k + 1) + TERM(k + 3));
+        }
+        if (end - k == 1)
+            sum += TERM(k);
+        else if (end - k == 2)
+            sum += TERM(k) + TERM(k + 1);
+        else if (end - k == 3)
+            sum = sum + (TERM(k) + TERM(k + 1)) + TERM(k + 2);
+        t[r] = sum;
+        k = end;
+    }
+#undef TERM
+#undef FETCH
+}
+
+ALWAYS_INLINE void scatter_rows(const kry_csr *csr, int64_t first, int count, const scalar *x,
+                                wide *restrict t, int length)
+{
+    const int64_t *offsets = csr->offsets.data;
+    const int32_t *indices = csr->indices.data;
+    const scalar *values = csr->entries.values.data;
+    for (int64_t row = first, k = offsets[first]; row < first + count; row++) {
+        const wide factor = x[row];
+        const int64_t entries = length == UNEVEN ? offsets[row + 1] - k : length;
+        for (int64_t e = 0; e < entries; e++, k++)
+            t[indices[k]] += times(conjugate_if(true, values[k]), factor);
+    }
+}
+
 WIDE_REGISTERS static void sparse_rows(const kry_csr *csr, const operand *in, int64_t first,
                                        int count, wide *t)
 {
@@ -39,40 +117,14 @@ WIDE_REGISTERS static void sparse_rows(const kry_csr *csr, const operand *in, in
         }
         return;
     }
-#define TERM(k) narrow_times(values[k], x[indices[k]])
-#define FETCH(k)                                                                                   \
-    (__builtin_prefetch(values + (k) + AHEAD), __builtin_prefetch(indices + (k) + AHEAD))
-    int64_t k = offsets[0];
-    for (int r = 0; r < count; r++) {
-        const int64_t end = offsets[r + 1];
-        wide sum = 0;
-        for (FETCH(k); k + 4 <= end; k += 4) {
-            FETCH(k);
-            sum += (TERM(k) + TERM(k + 2)) + (TERM(k + 1) + TERM(k + 3));
-        }
-        if ((end - k) & 2)
-            sum += TERM(k) + TERM(k + 1);
-        if ((end - k) & 1)
-            sum += TERM(end - 1);
-        t[r] = sum;
-        k = end;
-    }
-#undef TERM
-#undef FETCH
+    BY_LENGTH(gather_rows, csr, first, count, x, t);
 }
 
 /* Adds these rows' part of A^H x. */
 WIDE_REGISTERS static void sparse_part(const kry_csr *csr, const operand *in, int64_t first,
                                        int count, wide *restrict t)
 {
-    const int64_t *offsets = csr->offsets.data;
-    const int32_t *indices = csr->indices.data;
-    const scalar *values = csr->entries.values.data;
-    for (int64_t row = first, k = offsets[first]; row < first + count; row++) {
-        const wide factor = in->x[row];
-        for (const int64_t end = offsets[row + 1]; k < end; k++)
-            t[indices[k]] += times(conjugate_if(true, values[k]), factor);
-    }
+    BY_LENGTH(scatter_rows, csr, first, count, in->x, t);
 }
 
 WIDE_REGISTERS static void given_rows(const kry_given *given, int64_t rhs, int64_t first, int count,

@@ -59,6 +59,34 @@ static uint64_t walk_offsets(const void *shared, int64_t chunk)
     return 0;
 }
 
+static inline void copy_each_row(kry_move_rows_args a, int64_t rhs, int64_t first, int64_t end,
+                                 int64_t size)
+{
+    for (int64_t i = first; i < end; i++)
+        memcpy((char *)a.to.data + size * kry_block_at(&a.to, a.to_rows ? a.to_rows[i] : i, rhs),
+               (char *)a.from.data +
+                   size * kry_block_at(&a.from, a.from_rows ? a.from_rows[i] : i, rhs),
+               (size_t)size);
+}
+
+/* The map move_rows asks for the types in every row. A plain copy needs only their size. */
+static uint64_t copy_rows(const void *shared, int64_t chunk)
+{
+    const map_job *job = shared;
+    const kry_move_rows_args *a = job->args;
+    const int64_t first = chunk * KRY_CHUNK_COST, end = KRY_MIN(first + KRY_CHUNK_COST, job->count);
+    const int64_t size = KRY_SIZE_OF(a->to.type);
+    if (a->adds || a->to.type != a->from.type)
+        return map_move_rows(shared, chunk);
+    if (size == 4)
+        copy_each_row(*a, job->rhs, first, end, 4);
+    else if (size == 8)
+        copy_each_row(*a, job->rhs, first, end, 8);
+    else
+        copy_each_row(*a, job->rhs, first, end, 16);
+    return 0;
+}
+
 krylith_status kry_cpu_map(krylith_context *context, kry_map map, const void *args, int64_t count,
                            int64_t rhs_count, kry_tally tally)
 {
@@ -66,7 +94,9 @@ krylith_status kry_cpu_map(krylith_context *context, kry_map map, const void *ar
     static kry_chunk_fn *const maps[] = {KRY_ALL_MAPS(KRY_LIST_MAP) KRY_CREW_MAPS(KRY_LIST_MAP)};
     const int64_t size = map >= KRY_FIRST_CREW_MAP ? chunk_of_crew(args) : KRY_CHUNK_COST;
     const int64_t chunks = KRY_CEIL_DIV(count, size);
-    kry_chunk_fn *const run = map == KRY_MAP_expand_offsets ? walk_offsets : maps[map];
+    kry_chunk_fn *const run = map == KRY_MAP_expand_offsets ? walk_offsets
+                              : map == KRY_MAP_move_rows    ? copy_rows
+                                                            : maps[map];
     kry_team team = {0};
     for (int64_t rhs = 0; rhs < rhs_count; rhs++) {
         const map_job job = {args, count, rhs};

@@ -65,12 +65,35 @@ static wide *part_of(const kry_given *parts, int64_t rhs, int64_t part)
     return (wide *)parts->data + rhs * parts->rhs_stride + part * parts->part_stride;
 }
 
+static wide *own_part(const sweep *s, int64_t rhs, int64_t chunk)
+{
+    return part_of(s->parts, rhs, KRY_MIN(chunk, s->parts->parts));
+}
+
+static int64_t part_length(const sweep *s)
+{
+    return s->csr ? s->csr->columns : s->dense.columns;
+}
+
 static void clear_parts(const sweep *s, int64_t chunk)
 {
     for (int64_t rhs = 0; s->parts && rhs < s->work->frame.rhs_count; rhs++)
         if (s->work->frame.states[rhs].halt == KRY_RUNNING) /* a paused one keeps its product */
-            memset(part_of(s->parts, rhs, chunk), 0,
-                   (size_t)(s->csr ? s->csr->columns : s->dense.columns) * sizeof(wide));
+            memset(own_part(s, rhs, chunk), 0, (size_t)part_length(s) * sizeof(wide));
+}
+
+/* Adds a chunk's parts to the first ones, unless they are kept. */
+static void fold_parts(const sweep *s, int64_t chunk)
+{
+    if (!s->parts || chunk < s->parts->parts)
+        return;
+    for (int64_t rhs = 0; rhs < s->work->frame.rhs_count; rhs++) {
+        wide *sum = part_of(s->parts, rhs, 0);
+        const wide *part = own_part(s, rhs, chunk);
+        if (s->work->frame.states[rhs].halt == KRY_RUNNING)
+            for (int64_t j = 0, length = part_length(s); j < length; j++)
+                sum[j] += part[j];
+    }
 }
 
 /* Some of a chunk's rows. */
@@ -138,7 +161,7 @@ static void take_run(const sweep *s, const run_of_rows *run, int64_t rhs, double
     operand next = s->parts ? operand_of(frame, &other, rhs) : (operand){0};
     const scalar *fresh = next.x;
     scalar *weighed = s->parts && dress->w ? (scalar *)s->work->room + offset : NULL;
-    wide *part = s->parts ? part_of(s->parts, rhs, run->chunk) : NULL;
+    wide *part = s->parts ? own_part(s, rhs, run->chunk) : NULL;
     const bool owes = s->lags && !run->begins_chunk;
     wide t[RUN];
     const wide *product = t;
@@ -187,6 +210,7 @@ static uint64_t take_chunk(const void *job, int64_t chunk)
             if (frame->states[rhs].halt == KRY_RUNNING)
                 take_run(s, &run, rhs, sums + rhs * KRY_MAX_SUMS);
     }
+    fold_parts(s, chunk);
 
     double omitted[KRY_MAX_SUMS] = {0};
     const int64_t tail_end = frame->length[1] * (chunk + 1) / s->chunks;
@@ -217,11 +241,12 @@ static uint64_t fill_part(const void *job, int64_t chunk)
             if (frame->states[rhs].halt != KRY_RUNNING)
                 continue;
             if (s->dense.triangle != KRYLITH_FULL)
-                triangle_part(&s->dense, &in, first, count, part_of(s->parts, rhs, chunk));
+                triangle_part(&s->dense, &in, first, count, own_part(s, rhs, chunk));
             else
-                leave_part(s, &in, first, (int)count, part_of(s->parts, rhs, chunk));
+                leave_part(s, &in, first, (int)count, own_part(s, rhs, chunk));
         }
     }
+    fold_parts(s, chunk);
     return 0;
 }
 
@@ -292,7 +317,7 @@ static sweep dense_sweep(const kry_work *work, kry_step step, kry_dense a)
     sweep s = plain_sweep(work, step, NULL);
     s.dense = a;
     s.rows = a.rows;
-    s.chunks = KRY_MAX(1, KRY_MIN(plan->parts.parts, a.rows / GROUP));
+    s.chunks = KRY_MAX(1, KRY_MIN(plan->chunks, a.rows / GROUP));
     s.run =
         (int)KRY_MIN(RUN, KRY_MAX(fitting / GROUP * GROUP, whole_lines ? GROUP : run_across(&a)));
     return s;
@@ -330,7 +355,7 @@ static sweep leading_sweep(const kry_work *work, kry_step which)
     if (kry_reads_sparse(work)) {
         s.csr = &work->a->stored->csr[KRYLITH_FORWARD];
         s.rows = s.csr->rows;
-        s.chunks = plan->parts.parts;
+        s.chunks = plan->chunks;
         s.run = (int)KRY_MIN(RUN, 1 + CACHED_BYTES / 12 * s.rows / s.csr->entries.count);
     } else {
         s = dense_sweep(work, which, kry_step_matrix(work, which));
