@@ -101,7 +101,9 @@ static bool set_up(handles *library, const cli_arguments *arguments, cli_problem
     enum { WORTH_RENUMBERING = 150 }; /* iterations, as in krylith_solve */
     room.lean = 1;
     room.keep_numbering |= (uint64_t)arguments->options.max_iterations < WORTH_RENUMBERING ||
-                           (uint64_t)arguments->options.fixed_iterations < WORTH_RENUMBERING;
+                           (uint64_t)arguments->options.fixed_iterations < WORTH_RENUMBERING ||
+                           arguments->options.preconditioner > KRYLITH_PRECONDITIONER_DIAGONAL ||
+                           problem->stored_m;
     room.columns = problem->columns;
     room.history_capacity = outcome->history_capacity;
     return check_matrix(
