@@ -171,6 +171,12 @@ KRY_INLINE void adjoint_product(AT_ROW, scalar t, const operands *in, double *su
     sums[0] += squared(WEIGHT(a_scale) * t);
 }
 
+/* Its vector is in double precision, whatever the type. */
+KRY_INLINE void precise_product(AT_ROW, wide t, const operands *in, double *sums)
+{
+    ((wide *)frame->vector[KRY_FREE(0)])[i] = t;
+}
+
 /* The other terms of a matrix that is a part of another. */
 #define KRY_BARE_TERM(name, side)                                                                  \
     KRY_INLINE void name(AT_ROW, wide t, const operands *in, double *sums)                         \

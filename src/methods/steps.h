@@ -79,7 +79,8 @@ typedef enum kry_tail { KRY_TAIL_NEVER, KRY_TAIL_IF_DAMPED, KRY_TAIL_ALWAYS } kr
     X(adjoint_weighed, ADJOINT, WEIGHED, KRY_FREE(0), 1, load_nothing, no_tail, NEVER)             \
     X(forward_absolute, FORWARD, ABSOLUTE, KRY_FREE(1), 1, load_nothing, no_tail, NEVER)           \
     X(adjoint_absolute, ADJOINT, ABSOLUTE, KRY_FREE(0), 1, load_nothing, no_tail, NEVER)           \
-    X(forward_diagonal, FORWARD, DIAGONAL, KRY_FREE(1), 1, load_nothing, no_tail, NEVER)
+    X(forward_diagonal, FORWARD, DIAGONAL, KRY_FREE(1), 1, load_nothing, no_tail, NEVER)           \
+    X(precise_product, FORWARD, PRECISE, KRY_FREE(1), 1, load_nothing, no_tail, NEVER)
 
 #define KRY_MAX_SUMS 4
 

@@ -38,8 +38,8 @@ typedef struct kry_passage {
 static inline krylith_status kry_pass_through(const kry_operator *part, kry_passage p, kry_block x,
                                               kry_block y)
 {
-    return kry_is_product(p.term) ? part->apply(part, p.operation, p.count, x, y)
-                                  : part->sum_terms(part, p.term, p.operation, p.count, x, y);
+    return p.term == KRY_TERM_PRODUCT ? part->apply(part, p.operation, p.count, x, y)
+                                      : part->sum_terms(part, p.term, p.operation, p.count, x, y);
 }
 
 /* Column k of a dense matrix; without data for NULL. */

@@ -11,6 +11,7 @@ enum {
     HALO,     /* the outer part's x, unless RECEIVED can serve as that */
     BOUNDARY, /* its product, if that lacks some of the rows */
     SUMMED,   /* a whole A^H u in double precision, and the rider */
+    PRECISE,  /* for the check of a solve in single precision: A x in double */
     ZERO,
     ADDED, /* by side: the outer parts' products, among zeros */
     BUFFERS = ADDED + 2
@@ -18,7 +19,7 @@ enum {
 
 typedef struct distributed {
     kry_operator parts[2];
-    int64_t capacity, ld[2], outer_ld[2];
+    int64_t capacity, ld[2], outer_ld[2], precise_ld;
     unsigned needs;
     kry_buffer buffers[BUFFERS];
 } distributed;
@@ -111,7 +112,8 @@ static krylith_status send_meanwhile(const kry_operator *a, const crossing *c, k
 static krylith_status cross_forward(const kry_operator *a, kry_passage p, kry_block x, kry_block y,
                                     joining how)
 {
-    const crossing c = crossing_of(a, p.count);
+    crossing c = crossing_of(a, p.count);
+    c.boundary.type = y.type;
     const int64_t sent = c.share->starts[SENT][a->context->ranks.given.ranks];
     KRY_TRY(move_rows(a, sent, p.count,
                       (kry_move_rows_args){c.lists[SENT], x, .from_rows = c.share->sent.data}));
@@ -195,6 +197,13 @@ static krylith_status apply(const kry_operator *a, krylith_operation operation, 
     return sum_terms(a, KRY_TERM_PRODUCT, operation, count, x, y);
 }
 
+krylith_status kry_apply_precisely(const kry_operator *a, int64_t count, kry_block x, kry_block *y)
+{
+    const distributed *d = a->own.data;
+    *y = (kry_block){d->buffers[PRECISE].data, 1, d->precise_ld, KRY_WIDE_TYPE(a->type)};
+    return sum_terms(a, KRY_TERM_PRECISE, KRYLITH_FORWARD, count, x, *y);
+}
+
 /* A fused product must wait for the halo. One that is done meanwhile moves another vector through
  * memory, which is about so many times as fast as a link. */
 static bool is_worth_overlapping(const kry_operator *a)
@@ -243,6 +252,7 @@ static krylith_status make_room(const kry_operator *a, const kry_request *reques
     distributed *d = a->own.data;
     const kry_share *share = kry_share_of(a->share);
     const int64_t size = KRY_SIZE_OF(a->type), ranks = context->ranks.given.ranks;
+    const int64_t wide_size = KRY_SIZE_OF(KRY_WIDE_TYPE(a->type));
     const int64_t capacity = KRY_MAX(request->capacity, d->capacity);
     const int64_t reached[] = {d->parts[KRY_OUTER].rows, share->starts[SENT][ranks]};
     d->needs |= request->needs;
@@ -251,18 +261,19 @@ static krylith_status make_room(const kry_operator *a, const kry_request *reques
             a->share->parts[KRY_INNER] && reached[side] > 0 && (d->needs & KRY_NEED_FORWARD << side)
                 ? aligned(side ? a->columns : a->rows)
                 : 0;
+    d->precise_ld = request->ld[0];
     d->outer_ld[0] = aligned(d->parts[KRY_OUTER].rows);
     d->outer_ld[1] = aligned(d->parts[KRY_OUTER].columns);
-    const int64_t bytes[BUFFERS] = {share->starts[SENT][ranks] * size,
-                                    d->outer_ld[1] * size,
-                                    d->outer_ld[1] * size,
-                                    d->outer_ld[0] * size,
-                                    share->whole *
-                                        (a->columns * KRY_SIZE_OF(KRY_WIDE_TYPE(a->type)) +
-                                         KRY_MAX_SUMS * (int64_t)sizeof(double)),
-                                    size,
-                                    d->ld[0] * size,
-                                    d->ld[1] * size};
+    const int64_t bytes[BUFFERS] = {
+        share->starts[SENT][ranks] * size,
+        d->outer_ld[1] * size,
+        d->outer_ld[1] * size,
+        d->outer_ld[0] * wide_size,
+        share->whole * (a->columns * wide_size + KRY_MAX_SUMS * (int64_t)sizeof(double)),
+        kry_has_precise_product(a) * d->precise_ld * wide_size,
+        size,
+        d->ld[0] * size,
+        d->ld[1] * size};
     d->capacity = 0;
     for (int k = 0; k < BUFFERS; k++) {
         kry_release(context, &d->buffers[k]);
@@ -283,7 +294,8 @@ static krylith_status prepare_parts(kry_operator *a, int first, const kry_reques
     for (int k = first; k <= KRY_OUTER; k++)
         if (a->share->parts[k] && !d->parts[k].prepare)
             d->parts[k] = kry_product_of(a->share->parts[k]);
-    if (request->capacity > d->capacity || (request->needs & ~d->needs))
+    if (request->capacity > d->capacity || (request->needs & ~d->needs) ||
+        request->ld[0] != d->precise_ld)
         KRY_TRY(make_room(a, request));
     for (int k = first; k <= KRY_OUTER; k++) {
         kry_request of_part = *request;

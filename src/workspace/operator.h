@@ -48,7 +48,8 @@ struct kry_operator {
                             kry_block x, kry_block y);
     /* If not NULL, A's entries are known though it is not stored. This is like `apply`, with any
      * term but KRY_TERM_SQUARES in place of the product, and a_scale = kry_term_scale. Only a
-     * product may have a complex x. The request must have had KRY_NEED_TERMS. */
+     * product may have a complex x. The request must have had KRY_NEED_TERMS. KRY_TERM_PRECISE is
+     * only for A x of a prepared product or a share, and needs a y in double precision. */
     krylith_status (*sum_terms)(const kry_operator *a, kry_term term, krylith_operation operation,
                                 int64_t count, kry_block x, kry_block y);
     /* If not NULL, this hands a step of a pass on to the operator's parts (descent.h). */

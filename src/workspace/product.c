@@ -115,11 +115,13 @@ static krylith_status sum_terms(const kry_operator *a, kry_term term, krylith_op
                                 int64_t count, kry_block x, kry_block y)
 {
     static const kry_step steps[][2] = {
+        [KRY_TERM_PRECISE] = {KRY_STEP_precise_product},
         [KRY_TERM_WEIGHED] = {KRY_STEP_forward_weighed, KRY_STEP_adjoint_weighed},
         [KRY_TERM_ABSOLUTE] = {KRY_STEP_forward_absolute, KRY_STEP_adjoint_absolute},
         [KRY_TERM_DIAGONAL] = {KRY_STEP_forward_diagonal, KRY_STEP_forward_diagonal}};
-    return kry_is_product(term) ? apply(a, operation, count, x, y)
-                                : kry_do(lend(a, operation, count, x, y), steps[term][operation]);
+    return term == KRY_TERM_PRODUCT
+               ? apply(a, operation, count, x, y)
+               : kry_do(lend(a, operation, count, x, y), steps[term][operation]);
 }
 
 static krylith_status descend(const kry_operator *a, kry_descent d)

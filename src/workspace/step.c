@@ -1,6 +1,7 @@
 #include "workspace/step.h"
 #include "elementwise/building/maps.h"
 #include "workspace/descent.h"
+#include "workspace/distributed.h"
 #include "workspace/product.h"
 #include "workspace/reduction.h"
 #include "workspace/stepper.h"
@@ -78,6 +79,11 @@ static krylith_status do_step(kry_work *work, kry_step step, bool leads)
         return info.term != KRY_TERM_NONE && work->a->sum_terms ? do_on_entries(work, step)
                                                                 : kry_do_given(work, step, NULL);
     kry_descent d = kry_begin_descent(work, step);
+    if (info.term == KRY_TERM_PRECISE && info.operation == KRYLITH_FORWARD &&
+        kry_has_precise_product(work->a)) {
+        KRY_TRY(kry_apply_precisely(work->a, d.count, d.x, &d.room));
+        return kry_do_given(work, step, &d.room);
+    }
     d.leads = leads;
     return (iterates ? kry_descend : kry_settle)(work->a, d);
 }

@@ -50,6 +50,28 @@ static void every_layout_agrees_with_one_device(krylith_type type)
     }
 }
 
+/* b is A x0 rounded, so a product in single precision would be all error. */
+static void the_check_adds_up_in_double_precision(void)
+{
+    for (int k = 0; k < effort(COUNT(METHODS) * FULL_LAYOUTS * 2, 20, 4); k++) {
+        const size_t scope = scope_begin();
+        struct task task =
+            task_easy(METHODS[k % 3], one_in(2) ? KRYLITH_FLOAT : KRYLITH_COMPLEX_FLOAT, 2);
+        task.layout = LAYOUTS[k % FULL_LAYOUTS == CALLBACKS ? PLAIN_CSR : k % FULL_LAYOUTS];
+        task.x0 = make_consistent(&task);
+        task.options.max_iterations = 0;
+        note_task(&task, "a residual that cancels");
+        const struct outcome across = solve_job(random_job(&task, random_int(0, 7)));
+        for (int c = 0; c < task.columns; c++) {
+            const double exact =
+                (double)measure(&task, c, across.x + (int64_t)c * task.a->columns).residual;
+            CHECK(fabs(across.results[c].residual_norm - exact) <= 1e-5 * exact,
+                  "|r| is %g, not %g", across.results[c].residual_norm, exact);
+        }
+        scope_end(scope);
+    }
+}
+
 static void an_update_reaches_every_part(krylith_type type)
 {
     for (int k = 0; k < effort(FULL_LAYOUTS, FULL_LAYOUTS, 2); k++) {
@@ -201,6 +223,7 @@ static void a_rank_holds_little_more_than_its_share(void)
 
 const struct test ranks_tests[] = {
     {EACH_TYPE(every_layout_agrees_with_one_device)},
+    {ONCE(the_check_adds_up_in_double_precision)},
     {EACH_TYPE(an_update_reaches_every_part)},
     {EACH_TYPE(the_summed_gram_matrix_is_an_exact_factor)},
     {EACH_TYPE(each_rank_has_multigrid_on_its_block)},
