@@ -9,11 +9,6 @@
 
 #include "runtime/context.h"
 
-/* How a workspace's threads have fared lately, in seconds. */
-typedef struct kry_team {
-    double debt, rest, alone_until;
-} kry_team;
-
 typedef uint64_t kry_chunk_fn(const void *job, int64_t chunk);
 
 static inline uint64_t kry_run_chunks(kry_chunk_fn *run, const void *job, int64_t first,
@@ -65,7 +60,7 @@ static inline uint64_t kry_parallel_for(const krylith_context *context, kry_team
 #ifdef _OPENMP
     const int allowed = context->options.threads ? context->options.threads : omp_get_max_threads();
     const int wanted = (int)KRY_MIN(allowed, chunks / least);
-    const int threads = wanted > 1 && !kry_is_forked() ? wanted : 1;
+    const int threads = wanted > 1 && !omp_in_parallel() && !kry_is_forked() ? wanted : 1;
     const double start = threads > 1 ? omp_get_wtime() : 0;
     if (threads > 1 && start >= team->alone_until) {
         uint64_t largest = 0;

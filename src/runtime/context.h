@@ -15,6 +15,11 @@ typedef struct kry_ranks {
     bool parted;                 /* a failure has left the ranks out of step for good */
 } kry_ranks;
 
+/* How the CPU's threads have fared lately, in seconds (kernels/team.h). */
+typedef struct kry_team {
+    double debt, rest, alone_until;
+} kry_team;
+
 struct krylith_context {
     const kry_backend *backend;
     const struct kry_stepper *stepper;
@@ -36,6 +41,7 @@ struct krylith_context {
     int64_t cache_bytes;        /* a GPU's L2, and 0 on the CPU */
     kry_buffer tally;           /* for kry_search */
     kry_buffer in_reach;        /* host memory that kernels can write, until the next fetch */
+    kry_team team;
     krylith_error error;
 };
 

@@ -64,9 +64,8 @@ static uint64_t divide_tile(const void *shared, int64_t tile)
 
 static krylith_status share(krylith_context *context, kry_chunk_fn *run, job p, int rows)
 {
-    kry_team team = {0};
     p.lapack = kry_borrow_lapack(p.c.type);
-    kry_parallel_for(context, &team, run, &p,
+    kry_parallel_for(context, &context->team, run, &p,
                      (int64_t)KRY_CEIL_DIV(rows, TILE) * KRY_CEIL_DIV(p.c.columns, TILE), 1);
     kry_return_lapack();
     return KRYLITH_OK;

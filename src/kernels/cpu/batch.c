@@ -22,7 +22,6 @@ static uint64_t run_problem(const void *shared, int64_t c)
     one.scratch.data = (double *)one.scratch.data + c * plan.sums;
     plan.parts.data =
         (char *)plan.parts.data + c * plan.parts.rhs_stride * KRY_WIDE_SIZE_OF(one.type);
-    plan.team.alone_until = whole->frame.rhs_count > 1 ? INFINITY : 0;
     for (int place = 0; place < KRY_VECTOR_COUNT; place++) {
         const kry_block block = kry_block_of(whole, place);
         if (frame->vector[place])
@@ -44,8 +43,9 @@ static uint64_t run_problem(const void *shared, int64_t c)
 void kry_cpu_run_batch(const kry_batch_job *job)
 {
     const kry_frame *frame = &job->work->frame;
-    kry_cpu_plan *plan = job->work->plan.data;
-    kry_parallel_for(job->work->context, &plan->team, run_problem, job, frame->rhs_count,
+    const kry_cpu_plan *plan = job->work->plan.data;
+    krylith_context *context = job->work->context;
+    kry_parallel_for(context, &context->team, run_problem, job, frame->rhs_count,
                      plan->sums > KRY_MAX_SUMS ? 1 : SMALL_PROBLEMS);
     *frame->running = 0;
     for (int64_t c = 0; c < frame->rhs_count; c++)

@@ -22,7 +22,6 @@ enum {
  * leads likewise in the iterations. A lone thread has only two parts, which stay in the cache: it
  * adds each later chunk's to the first at once, and so in the same order. */
 typedef struct kry_cpu_plan {
-    kry_team team;
     krylith_operation lead;
     int64_t sums; /* for each right-hand side */
     int chunks;   /* that leave a part */

@@ -97,11 +97,10 @@ krylith_status kry_cpu_map(krylith_context *context, kry_map map, const void *ar
     kry_chunk_fn *const run = map == KRY_MAP_expand_offsets ? walk_offsets
                               : map == KRY_MAP_move_rows    ? copy_rows
                                                             : maps[map];
-    kry_team team = {0};
     for (int64_t rhs = 0; rhs < rhs_count; rhs++) {
         const map_job job = {args, count, rhs};
         const uint64_t largest =
-            kry_parallel_for(context, &team, run, &job, chunks, CHUNKS_A_THREAD);
+            kry_parallel_for(context, &context->team, run, &job, chunks, CHUNKS_A_THREAD);
         if (tally.data) {
             uint64_t *result = (uint64_t *)((char *)tally.data + rhs * tally.stride);
             *result = KRY_MAX(*result, largest);

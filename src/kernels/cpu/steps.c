@@ -252,9 +252,9 @@ static uint64_t fill_part(const void *job, int64_t chunk)
 
 static void run_chunks(const sweep *s, kry_chunk_fn *run)
 {
-    kry_cpu_plan *plan = s->work->plan.data;
+    krylith_context *context = s->work->context;
     /* A dense chunk, or one with a part, is large enough for a thread. */
-    kry_parallel_for(s->work->context, &plan->team, run, s, s->chunks,
+    kry_parallel_for(context, &context->team, run, s, s->chunks,
                      s->dense.rows > 0 || s->parts ? 1 : 2);
 }
 
