@@ -4,7 +4,8 @@ from numbers import Real
 from typing import Any, Unpack
 
 from . import _arrays, _batches
-from ._kinds import kind_of
+from ._inputs import Parts
+from ._kinds import DType, kind_of
 from ._options import RankOptions, SetupOptions, SolveOptions
 from ._ranks import ranks_of, together
 from ._result import Result
@@ -18,16 +19,20 @@ class Options(SetupOptions, RankOptions, SolveOptions, total=False):
 _SET_UP = [*SetupOptions.__annotations__, *RankOptions.__annotations__]
 
 
-def solver_for(method: str, A: Any, b: Any, x0: Any, **setup: Any) -> Solver:
-    """A solver whose type and device suit the vectors as well as the matrix."""
-    parts = _batches.take_apart(A)
+def type_and_device(parts: Parts, b: Any, x0: Any, setup: dict[str, Any]) -> tuple[DType, str]:
+    """Those that suit the vectors as well as the matrix. It takes their keywords out of `setup`."""
     dtypes = [_arrays.dtype_of("b", b)]
     if parts.dtype is not None:
         dtypes.append(parts.dtype)
     if x0 is not None:
         dtypes.append(_arrays.dtype_of("x0", x0))
     dtype = _arrays.scalar_type(dtypes, setup.pop("precision", None))
-    device = place(setup.pop("device", "auto"), parts, kind_of(b))
+    return dtype, place(setup.pop("device", "auto"), parts, kind_of(b))
+
+
+def solver_for(method: str, A: Any, b: Any, x0: Any, **setup: Any) -> Solver:
+    parts = _batches.take_apart(A)
+    dtype, device = type_and_device(parts, b, x0, setup)
     return Solver(method, parts, device=device, dtype=dtype, lean=True, **setup)
 
 

@@ -15,16 +15,15 @@ import numpy as np
 import torch
 from numpy.typing import DTypeLike
 
-from . import _arrays, _batches, _in_turn, _inputs, _request, _tensors
+from . import _batches, _in_turn, _inputs, _request, _tensors
 from ._derivative import Derivative, Gradients, Solution
 from ._inputs import Parts
 from ._kinds import Array, DType, kind_of
-from ._methods import Options
+from ._methods import Options, type_and_device
 from ._options import SetupOptions, SolveOptions
 from ._request import Request
 from ._result import Result
 from ._set_up import SetUp, Side
-from ._solver import place
 from ._tensors import as_tensor
 
 __all__ = ["Solver", "lsmr", "lsqr", "minres", "solve"]
@@ -259,13 +258,10 @@ def _solve_once(method: str, A: Any, b: Any, options: Any) -> Result:
     first = A[0] if in_turn else A
     with torch.no_grad():
         parts = _batches.take_apart(first)
-        vectors = [_arrays.dtype_of("b", b)]
-        if options.get("x0") is not None:
-            vectors.append(_arrays.dtype_of("x0", options["x0"]))
-    dtypes = vectors if parts.dtype is None else [parts.dtype, *vectors]
-    dtype = _arrays.scalar_type(dtypes, setup.pop("precision", None))
-    setup["device"] = place(setup.get("device", "auto"), parts, kind_of(b))
-    solver = Solver(method, first, dtype=dtype, updatable=in_turn, **setup)
+        dtype, setup["device"] = type_and_device(parts, b, options.get("x0"), setup)
+    # Only a tensor has a gradient to keep, so no other A is converted or stacked a second time.
+    source = first if torch.is_tensor(first) else parts
+    solver = Solver(method, source, dtype=dtype, updatable=in_turn, **setup)
     return _in_turn.solve_each(solver, A, b, options) if in_turn else solver.solve(b, **options)
 
 

@@ -252,7 +252,7 @@ static krylith_status make_room(const kry_operator *a, const kry_request *reques
     distributed *d = a->own.data;
     const kry_share *share = kry_share_of(a->share);
     const int64_t size = KRY_SIZE_OF(a->type), ranks = context->ranks.given.ranks;
-    const int64_t wide_size = KRY_SIZE_OF(KRY_WIDE_TYPE(a->type));
+    const int64_t wide_size = KRY_WIDE_SIZE_OF(a->type);
     const int64_t capacity = KRY_MAX(request->capacity, d->capacity);
     const int64_t reached[] = {d->parts[KRY_OUTER].rows, share->starts[SENT][ranks]};
     d->needs |= request->needs;

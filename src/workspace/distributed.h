@@ -12,12 +12,13 @@ krylith_status kry_judge_share(krylith_matrix *share);
 krylith_status kry_outer_squares(const kry_operator *a, kry_block ones, kry_block squares);
 
 /* A check must see the residual that is left when A x all but cancels. So in single precision a
- * share has this product too, with its parts added in double. y is set to the share's own room. */
+ * share has this product too, with its parts added in double. */
 static inline bool kry_has_precise_product(const kry_operator *a)
 {
     return a->share && a->sum_terms && KRY_IS_SINGLE(a->type);
 }
 
+/* Sets y to the share's own room, which then holds A x. */
 krylith_status kry_apply_precisely(const kry_operator *a, int64_t count, kry_block x, kry_block *y);
 
 #endif

@@ -90,9 +90,14 @@ class Case:
                 x.append(x0[:, index] + np.linalg.pinv(np.vstack([A, term]))[:, :m] @ r)
         return np.transpose(x).reshape(self.weights.shape)
 
+    @property
+    def tolerance(self):
+        """That of `assert_close`."""
+        return 1e-3 if np.finfo(self.dtype).bits == 32 else 1e-6
+
     def check(self, x, gradients, tolerance=None):
-        """Gradients have PyTorch's convention. The default tolerance is that of `assert_close`."""
-        tolerance = tolerance or (1e-3 if np.finfo(self.dtype).bits == 32 else 1e-6)
+        """Gradients have PyTorch's convention."""
+        tolerance = tolerance or self.tolerance
         exact = self.direct(self.inputs)
         assert np.linalg.norm(x - exact) <= tolerance * np.linalg.norm(exact), self
         assert gradients.keys() == self.inputs.keys()

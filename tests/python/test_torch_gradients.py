@@ -129,13 +129,7 @@ def batch_like(case, count):
     cases = [dataclasses.replace(case, columns=None) for _ in range(count)]
     for index, own in enumerate(cases):
         own.weights = own.weights + index
-        for name in own.inputs.keys() & {
-            "b",
-            "x0",
-            "values",
-            "damp_per_column",
-            "shift_per_column",
-        }:
+        for name in own.inputs.keys() - {"damp", "shift", "damp_diagonal", "shift_diagonal"}:
             own.inputs[name] = own.inputs[name] * (1 + index / 4)
     return cases
 
@@ -151,18 +145,15 @@ def check_batch(cases, tensors, solve):
     result = solve(inputs["values"], inputs["b"], **first.options(inputs))
     result.x.backward(tensors.dense(np.stack([c.weights for c in cases]).astype(first.dtype)))
 
-    tolerance = 1e-3 if np.finfo(first.dtype).bits == 32 else 1e-6
     for case, own in zip(cases, result.columns, strict=True):
-        exact = case.direct(case.inputs)
-        assert np.linalg.norm(tensors.host(own.x.detach()) - exact) <= tolerance * np.linalg.norm(
-            exact
-        )
+        x, exact = tensors.host(own.x.detach()), case.direct(case.inputs)
+        assert np.linalg.norm(x - exact) <= first.tolerance * np.linalg.norm(exact)
     for name, tensor in inputs.items():
         each = np.array([case.differences(name) for case in cases])
         expected = each.reshape(tensor.shape) if each.size == tensor.numel() else each.sum(0)
         scale = max(np.linalg.norm(each), 1e-2 * np.linalg.norm(cases[-1].weights))
         error = np.linalg.norm(tensors.host(tensor.grad) - expected)
-        assert error <= tolerance * scale, f"{first}: in {name}"
+        assert error <= first.tolerance * scale, f"{first}: in {name}"
 
 
 def test_gradients_of_random_batches(tensors):

@@ -21,14 +21,14 @@ static bool is_widened(kry_term term)
     return term == KRY_TERM_PRECISE && sizeof(scalar) < sizeof(wide);
 }
 
-enum { UNEVEN = -1 };
+enum { UNEVEN = -1, LONGEST_EVEN = 3 /* the last case of BY_LENGTH */ };
 
-/* The length that all these rows have, or UNEVEN. */
+/* The length that all these rows have, if that is short; or UNEVEN. */
 ALWAYS_INLINE int64_t common_length(const int64_t *offsets, int count)
 {
     const int64_t length = offsets[1] - offsets[0];
     int64_t differs = 0;
-    if (offsets[count] - offsets[0] != count * length)
+    if (length > LONGEST_EVEN || offsets[count] - offsets[0] != count * length)
         return UNEVEN;
     for (int r = 0; r < count; r++)
         differs |= (offsets[r + 1] - offsets[r]) ^ length;
