@@ -1,7 +1,7 @@
 """A model of weak scaling: every GPU gets a problem of the size that is measured on this one.
 
-The local time is measured, on one rank. The rest is modelled, and nothing overlaps. A grid is cut
-into cubes, each of which sends its faces. Any other problem has a whole x, of a fixed length.
+The local time is measured, on one rank. The rest is modelled. A grid is cut into cubes, each of
+which sends its faces. Any other problem has a whole x, of a fixed length.
 """
 
 import argparse

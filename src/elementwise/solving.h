@@ -9,6 +9,7 @@
     X(farthest_row)                                                                                \
     X(clear_suspects)                                                                              \
     X(move_rows)                                                                                   \
+    X(mark_rows)                                                                                   \
     X(first_unlike) X(pick_running) X(first_bad_bound) X(step_within_bounds) X(hold_bound)
 
 /* ---- Composed matrices ---- */
@@ -151,24 +152,45 @@ typedef struct kry_move_rows_args {
     kry_block to, from;
     const int32_t *to_rows, *from_rows;
     int32_t adds;
+    /* If not NULL, `from` lies at `flipped` for the right-hand sides whose weights.flip is set. */
+    const kry_state *flips;
+    void *flipped;
 } kry_move_rows_args;
+
+KRY_INLINE void *kry_moved_data(const kry_move_rows_args *a, int64_t rhs)
+{
+    return a->flips && a->flips[rhs].weights.flip ? a->flipped : a->from.data;
+}
 
 KRY_INLINE uint64_t kry_move_rows(const kry_move_rows_args *a, int64_t i, int64_t rhs)
 {
     const int64_t to = kry_block_at(&a->to, a->to_rows ? a->to_rows[i] : i, rhs);
     const int64_t from = kry_block_at(&a->from, a->from_rows ? a->from_rows[i] : i, rhs);
+    const void *data = kry_moved_data(a, rhs);
     if (a->to.type == KRYLITH_DOUBLE && a->from.type == KRYLITH_DOUBLE) { /* for speed alone */
         double *target = (double *)a->to.data + to;
-        *target = (a->adds ? *target : -0.0) + ((const double *)a->from.data)[from];
+        *target = (a->adds ? *target : -0.0) + ((const double *)data)[from];
         return 0;
     }
-    kry_number x = kry_read(a->from.type, a->from.data, from);
+    kry_number x = kry_read(a->from.type, data, from);
     if (a->adds) {
         const kry_number old = kry_read(a->to.type, a->to.data, to);
         x.re += old.re;
         x.im += old.im;
     }
     kry_write(a->to.type, a->to.data, to, x);
+    return 0;
+}
+
+/* Sets the marks of a dress (methods/steps.h) for a list of rows. */
+typedef struct kry_mark_rows_args {
+    uint8_t *marks;
+    const int32_t *rows;
+} kry_mark_rows_args;
+
+KRY_INLINE uint64_t kry_mark_rows(const kry_mark_rows_args *a, int64_t i, int64_t rhs)
+{
+    a->marks[a->rows[i] / KRY_ROWS_A_MARK] = 1;
     return 0;
 }
 

@@ -152,7 +152,8 @@ krylith_status kry_order_rows(const krylith_matrix *matrix, int64_t count, kry_b
 {
     krylith_context *context = matrix->context;
     const int32_t *former = matrix->former_rows.data;
-    const kry_move_rows_args args = {to, from, back ? former : NULL, back ? NULL : former, false};
+    const kry_move_rows_args args = {to, from, back ? former : NULL,
+                                     .from_rows = back ? NULL : former};
     if (row_parts(matrix) == 0)
         return context->backend->map(context, KRY_MAP_move_rows, &args, matrix->desc.rows, count,
                                      (kry_tally){NULL, 0});

@@ -39,6 +39,7 @@ typedef struct kry_frame {
     int32_t omits_tail;         /* another rank counts the sums over the damping rows */
     int32_t skips_tail;         /* the damping rows go with later rows */
     double blend[3];            /* what blended_product takes of its product, KRY_B and KRY_X */
+    const int32_t *boundary;    /* for lanczos_join: the vectors' row for each of its product's */
 } kry_frame;
 
 /* What a product sums over row i. */
@@ -141,6 +142,11 @@ typedef struct kry_dress {
     const void *w, *g, *c;
     int64_t w_stride, g_stride, g_rhs_stride, c_rhs_stride;
     int32_t conjugates_w, weighs_g;
+    /* If not NULL, g is all the dress has. It is 0 in the rows whose mark is, and need not be read.
+     */
+    const uint8_t *marks;
 } kry_dress;
+
+enum { KRY_ROWS_A_MARK = 4 }; /* so many doubles are the least that a GPU reads */
 
 #endif

@@ -58,7 +58,7 @@ krylith_status kry_arrange(kry_solve *solve)
     if (solve->damp_or_shift.diagonal.values)
         used |= KRY_PLACE(KRY_DIAGONAL);
     /* A product done elsewhere needs z in one place. */
-    if (frame->z_flips && work->product_elsewhere)
+    if (frame->z_flips && work->product_elsewhere && !work->a->follows_flips)
         used |= KRY_PLACE(KRY_Z);
     if (used & KRY_PLACE(KRY_Z)) {
         frame->z = KRY_Z;

@@ -30,6 +30,7 @@ static krylith_status take(const kry_work *planned, const kry_operator *a, kry_d
     frame->batch_stride = 0;
     frame->length[0] = (int32_t)a->rows;
     frame->earlier_sums = d.earlier_sums;
+    frame->boundary = d.boundary;
     if (d.first_row > 0)
         frame->vector[KRY_U] = (char *)frame->vector[KRY_U] + d.first_row * KRY_SIZE_OF(a->type);
     if (d.for_later) {

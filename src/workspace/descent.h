@@ -17,6 +17,7 @@ struct kry_descent {
     int64_t first_row;
     const double *earlier_sums;
     double *for_later;
+    const int32_t *boundary; /* as in kry_frame */
 };
 
 kry_descent kry_begin_descent(kry_work *work, kry_step step);

@@ -39,7 +39,8 @@ struct kry_operator {
     kry_rider rider;
     double term_scale; /* a prepared product takes this for kry_term_scale, unless it is 0 */
     bool lacks_adjoint;
-    bool calls_back; /* it runs the caller's code, which must not run far past a stop */
+    bool follows_flips; /* once prepared: `descend` finds z in either of its places */
+    bool calls_back;    /* it runs the caller's code, which must not run far past a stop */
 
     /* Comes before each solve. It may wait, and it allocates only to meet a larger request. */
     krylith_status (*prepare)(kry_operator *a, const kry_request *request);

@@ -15,8 +15,9 @@ WORKER = Path(__file__).with_name("on_ranks.py")
 # Merely permuting these moves the count by more than the margin.
 TOO_SENSITIVE = {"parallax_200"}
 # The most iterations of a public matrix that is tried, and how many there are of those. Ranks that
-# share a GPU take turns on it, so that each message takes milliseconds.
-AFFORDABLE = {"cpu": (10_000, 25), "cuda:0": (50, 4)}
+# share a GPU take turns on it, so that each message takes milliseconds, unless they run under MPS.
+ALL, SHORTEST = (10_000, 25), (50, 4)
+AFFORDABLE = {"cpu": ALL, "cuda:0": ALL if "CUDA_MPS_PIPE_DIRECTORY" in os.environ else SHORTEST}
 
 
 @pytest.mark.parametrize(

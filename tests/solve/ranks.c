@@ -145,6 +145,24 @@ static struct matrix *gradient(krylith_type type, int side)
     return a;
 }
 
+/* Least squares fuses its products only if the halo is much shorter than a rank's rows. */
+static void a_thin_halo_reaches_the_fused_steps(krylith_type type)
+{
+    const int side = 41;
+    for (int k = 0; k < effort(6, 6, 3); k++) {
+        const size_t scope = scope_begin();
+        const krylith_method method = METHODS[k % 3];
+        const struct matrix *a = method == KRYLITH_MINRES ? generate_laplacian(type, side, side, 1)
+                                                          : gradient(type, side);
+        struct task task = task_new(method, a, 1 + k / 3 * 4);
+        task.options.fixed_iterations = 5;
+        note_task(&task, "a thin halo");
+        CHECK_CLOSE(solve_job(job_new(&task, KRYLITH_LAYOUT_SPLIT, (int[]){3, 4, 3, -1})).x,
+                    solve(&task).x, (int64_t)a->columns * task.columns, 200 * epsilon(type));
+        scope_end(scope);
+    }
+}
+
 static void each_rank_has_multigrid_on_its_block(krylith_type type)
 {
     const int side = effort(16, 16, 6);
@@ -226,6 +244,7 @@ const struct test ranks_tests[] = {
     {ONCE(the_check_adds_up_in_double_precision)},
     {EACH_TYPE(an_update_reaches_every_part)},
     {EACH_TYPE(the_summed_gram_matrix_is_an_exact_factor)},
+    {EACH_TYPE(a_thin_halo_reaches_the_fused_steps)},
     {EACH_TYPE(each_rank_has_multigrid_on_its_block)},
     {ONCE(paths_bounds_and_a_radius_agree_with_one_device)},
     {ONCE(an_iteration_sends_no_more_than_it_must), .slow = true},

@@ -62,6 +62,7 @@ static uint64_t walk_offsets(const void *shared, int64_t chunk)
 static inline void copy_each_row(kry_move_rows_args a, int64_t rhs, int64_t first, int64_t end,
                                  int64_t size)
 {
+    a.from.data = kry_moved_data(&a, rhs);
     for (int64_t i = first; i < end; i++)
         memcpy((char *)a.to.data + size * kry_block_at(&a.to, a.to_rows ? a.to_rows[i] : i, rhs),
                (char *)a.from.data +

@@ -83,7 +83,7 @@ KRY_INLINE bool kry_minres_ends_iteration(kry_step step, const kry_state *state)
 KRY_INLINE void kry_minres_advance(kry_step step, kry_state *state, const double *sums)
 {
     kry_squares *squares = &state->squares;
-    if (step == KRY_STEP_lanczos_product) {
+    if (step == KRY_STEP_lanczos_product || step == KRY_STEP_lanczos_join) {
         kry_minres_after_product(state, sums[0]);
     } else if (step == KRY_STEP_lanczos_update || kry_minres_weighs(step)) {
         squares->qz = sums[0];

@@ -15,6 +15,25 @@ KRY_INLINE void lanczos_product(AT_ROW, scalar t, const operands *in, double *su
     sums[0] += real_dot(widen(in->current), widen(p));
 }
 
+KRY_INLINE int64_t boundary_row(const kry_frame *frame, int64_t i)
+{
+    const int64_t listed = i < frame->ld[0] ? i : i % frame->ld[0];
+    return i - listed + frame->boundary[listed];
+}
+
+KRY_INLINE void load_boundary_p(AT_ROW, operands *in)
+{
+    load_p(frame, weights, boundary_row(frame, i), in);
+}
+
+/* Completes p with another part of A z, which has only the rows of a rank's boundary. */
+KRY_INLINE void lanczos_join(AT_ROW, scalar t, const operands *in, double *sums)
+{
+    const scalar added = WEIGHT(z_unit) * (WEIGHT(a_scale) * t);
+    VECTOR(KRY_Q + 1 - weights->flip)[boundary_row(frame, i)] = in->old + added;
+    sums[0] += real_dot(widen(in->current), widen(added));
+}
+
 /* Stores z = M q, or q as the input of an M that is not a diagonal, and returns q^H z. */
 KRY_INLINE double precondition(AT_ROW, scalar q, real scaling)
 {

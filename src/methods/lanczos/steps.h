@@ -14,6 +14,7 @@ enum {
 
 #define KRY_LANCZOS_STEPS(X)                                                                       \
     X(lanczos_product, FORWARD, PRODUCT, KRY_Z, 1, load_p, no_tail, NEVER)                         \
+    X(lanczos_join, FORWARD, PRODUCT, KRY_Z, 1, load_boundary_p, no_tail, NEVER)                   \
     X(lanczos_update, FORWARD, NONE, KRY_Z, 3, load_q, no_tail, NEVER)                             \
     X(lanczos_weigh, FORWARD, NONE, KRY_Z, 1, load_nothing, no_tail, NEVER)                        \
     X(lanczos_apply_m, FORWARD, PRODUCT, KRY_SCALING, 1, load_nothing, no_tail, NEVER)             \

@@ -119,6 +119,7 @@ typedef struct kry_kernels {
     const void *runs[KRY_LONGEST_RUN + 1][KRY_STEP_COUNT];
     const void *long_rows[KRY_STEP_COUNT]; /* where there is one, better for deep slices */
     const void *dressed[KRY_STEP_COUNT];   /* sparse, for a part of a larger matrix */
+    const void *marked[KRY_STEP_COUNT];    /* the same, where the dress has marks */
     const void *dense[2]; /* leaves parts: [0] in the vectors' precision, and [1] of any term */
     const void *symmetric, *interleave, *advance;
     const void *read_once[2][KRY_ROW_KINDS];  /* by the operation of the step */

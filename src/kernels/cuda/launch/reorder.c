@@ -5,7 +5,8 @@
 krylith_status kry_reorder(kry_work *work, kry_block to, kry_block from, bool back)
 {
     const int32_t *former = kry_sliced_of(work, KRYLITH_FORWARD)->former.data;
-    const kry_move_rows_args args = {to, from, back ? former : NULL, back ? NULL : former, false};
+    const kry_move_rows_args args = {to, from, back ? former : NULL,
+                                     .from_rows = back ? NULL : former};
     return kry_map_rhs(work, KRY_MAP_move_rows, &args, 0, KRY_NO_SLOT);
 }
 

@@ -124,6 +124,7 @@ static const void *sparse_kernel(const kry_work *work, const kry_launch *launch,
     const void *coded = (panels ? kernels->coded_panels : kernels->coded)[step];
     const void *runs = kernels->runs[kry_sliced_of(work, kry_describe(step).operation)->run][step];
     return launch->sparse.former           ? kernels->sparse[KRY_STEP_COUNT]
+           : work->dress.marks             ? kernels->marked[step]
            : kry_is_dressed(work)          ? kernels->dressed[step]
            : launch->sparse.codes && coded ? coded
            : runs                          ? runs

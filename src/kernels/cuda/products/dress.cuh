@@ -75,4 +75,23 @@ struct dressing_taker {
     }
 };
 
+// For a dress that has only a g, with marks. Few rows are marked, and only they wait for it.
+template <class Taker>
+struct marked_taker {
+    Taker &whole;
+    const kry_dress &dress;
+    int marked;
+
+    KRY_MEMBER void load(int64_t row, operands &in)
+    {
+        whole.load(row, in);
+        marked = load_if<from::global>(true, dress.marks + unsigned(row) / KRY_ROWS_A_MARK);
+    }
+
+    KRY_MEMBER void take(int64_t row, scalar t, const operands &in)
+    {
+        whole.take(row, marked ? t + *g_of(dress, whole.rhs, row) : t, in);
+    }
+};
+
 } // namespace krylith::KRY_NAMESPACE

@@ -321,8 +321,10 @@ KRY_INLINE void multiply_slices(const kry_launch &a, const kry_slice *slices, in
     }
 }
 
+enum class attire { bare, dressed, marked };
+
 // LEVELS of a slice are under way at once. More need more registers, and pay in deep slices.
-template <kry_step STEP, int LEVELS = 4, bool PANELS = false, bool DRESSED = false,
+template <kry_step STEP, int LEVELS = 4, bool PANELS = false, attire ATTIRE = attire::bare,
           bool CODED = false, int RUN = 1>
 KRY_INLINE void sparse_step(const kry_launch &a)
 {
@@ -340,10 +342,13 @@ KRY_INLINE void sparse_step(const kry_launch &a)
     }
     step_taker<STEP> taker(&a.frame, block.weights(), a.step, block.rhs);
     terms<STEP != ANY_STEP> term(&a.frame, block.weights(), taker.step, block.rhs, a.sparse.former);
-    if constexpr (DRESSED) {
+    if constexpr (ATTIRE == attire::dressed) {
         dressing_taker<step_taker<STEP>> dressing = {taker, a.dress};
         term.x = opaque(dressed_x(a, block.rhs, term.x));
         multiply_slices<LEVELS, PANELS, CODED, RUN>(a, slices, count, block.rhs, term, dressing);
+    } else if constexpr (ATTIRE == attire::marked) {
+        marked_taker<step_taker<STEP>> adding = {taker, a.dress};
+        multiply_slices<LEVELS, PANELS, CODED, RUN>(a, slices, count, block.rhs, term, adding);
     } else {
         multiply_slices<LEVELS, PANELS, CODED, RUN>(a, slices, count, block.rhs, term, taker);
     }
@@ -359,7 +364,13 @@ KRY_INLINE void long_rows_step(const kry_launch &a)
 template <kry_step STEP>
 KRY_INLINE void dressed_step(const kry_launch &a)
 {
-    sparse_step<STEP, 4, false, true>(a);
+    sparse_step<STEP, 4, false, attire::dressed>(a);
+}
+
+template <kry_step STEP>
+KRY_INLINE void marked_step(const kry_launch &a)
+{
+    sparse_step<STEP, 4, false, attire::marked>(a);
 }
 
 template <kry_step STEP>
@@ -371,19 +382,19 @@ KRY_INLINE void panels_step(const kry_launch &a)
 template <kry_step STEP>
 KRY_INLINE void coded_step(const kry_launch &a)
 {
-    sparse_step<STEP, 4, false, false, true>(a);
+    sparse_step<STEP, 4, false, attire::bare, true>(a);
 }
 
 template <kry_step STEP>
 KRY_INLINE void coded_panels_step(const kry_launch &a)
 {
-    sparse_step<STEP, 4, true, false, true>(a);
+    sparse_step<STEP, 4, true, attire::bare, true>(a);
 }
 
 template <kry_step STEP, int RUN>
 KRY_INLINE void runs_step(const kry_launch &a)
 {
-    sparse_step<STEP, 4, false, false, false, RUN>(a);
+    sparse_step<STEP, 4, false, attire::bare, false, RUN>(a);
 }
 
 } // namespace krylith::KRY_NAMESPACE

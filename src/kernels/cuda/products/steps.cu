@@ -55,6 +55,8 @@
 #define KRY_KERNELS(X) \
     KRY_PRODUCT_KERNELS(X, bidiagonal_u) \
     KRY_PRODUCT_KERNELS(X, bidiagonal_v) \
+    KRY_ON_STEP(X, marked, bidiagonal_u, BLOCKS, marked_step) \
+    KRY_ON_STEP(X, marked, bidiagonal_v, BLOCKS, marked_step) \
     KRY_READ_ONCE_KERNELS(X, u, bidiagonal_u) \
     KRY_READ_ONCE_KERNELS(X, v, bidiagonal_v) \
     KRY_RESIDENT_KERNELS(X, least_squares, bidiagonal_u, bidiagonal_v) \
@@ -68,6 +70,7 @@
     KRY_RUNS(X, blended_product) \
     KRY_IF_REAL(KRY_ON_STEP(X, long_rows, blended_product, 3, long_rows_step)) \
     KRY_ON_STEP(X, sparse, lanczos_apply_m, BLOCKS, sparse_step) \
+    KRY_ON_STEP(X, vector, lanczos_join, BLOCKS, vector_step) \
     KRY_ON_STEP(X, vector, lanczos_weigh, BLOCKS, vector_step) \
     KRY_ON_STEP(X, vector, bidiagonal_weigh, BLOCKS, vector_step) \
     KRY_ON_STEP(X, vector, blended_product, BLOCKS, vector_step) \
