@@ -86,6 +86,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--inside", type=float, default=450, help="GB/s each way within it (default: NVLink 4's)")
     add("--outside", type=float, default=50, help="GB/s beyond it (default: 400 Gb/s a GPU)")
     add("--latency", type=float, default=5, help="µs a message (default: %(default)s)")
+    add("--handling", type=float, default=0.15, help="ns for a halo's entry (default: an H100's)")
 
     text = "make tables and plots from a record; needs no GPU"
     add = command("report", "report.report", text)

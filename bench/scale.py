@@ -25,6 +25,7 @@ class Links(NamedTuple):
     latency: float  # seconds
     inside: float  # bytes a second to and from each GPU, within a node
     outside: float
+    handling: float = 0.0  # seconds for a GPU to pack a halo's entry and add its part of a product
 
     def all_reduce(self, gpus: int, size: float) -> float:
         """Up and down a tree for the latency. The data goes round a node's ring, and each GPU then
@@ -33,18 +34,25 @@ class Links(NamedTuple):
         seconds_a_byte = (1 - 1 / near) / self.inside + (1 - 1 / nodes) / near / self.outside
         return 2 * (math.log2(gpus) * self.latency + size * seconds_a_byte)
 
-    def halo(self, gpus: int, face: float) -> float:
-        """For the cube with the most neighbours. Each doubling of the GPUs takes the next axis."""
+    def _faces(self, gpus: int) -> tuple[int, int]:
+        """Of the cube with the most neighbours: all, and those that lead out of its node. Each
+        doubling of the GPUs takes the next axis."""
         doublings, near = round(math.log2(gpus)), round(math.log2(self.node))
-        seconds = self.latency
+        total = far = 0
         for axis in range(3):
             along, within = (
                 len(range(axis, count, 3)) for count in (doublings, min(doublings, near))
             )
             faces = min(2, 2**along - 1)
-            far = 0 if along == within else 1 if within else faces
-            seconds += face * (far / self.outside + (faces - far) / self.inside)
-        return seconds
+            total += faces
+            far += 0 if along == within else 1 if within else faces
+        return total, far
+
+    def halo(self, gpus: int, face: int, hidden: float = 0.0) -> float:
+        """For faces of so many doubles. Other work hides up to `hidden` seconds of their travel."""
+        faces, far = self._faces(gpus)
+        travel = self.latency + 8 * face * (far / self.outside + (faces - far) / self.inside)
+        return faces * face * self.handling + max(0, travel - hidden)
 
 
 def _grid_side(problem: Problem) -> int | None:
@@ -52,12 +60,16 @@ def _grid_side(problem: Problem) -> int | None:
     return int(found[1]) if found else None
 
 
-def communication(links: Links, gpus: int, method: str, side: int | None, unknowns: int) -> float:
-    """Seconds an iteration, in double precision."""
+def iteration(
+    links: Links, gpus: int, method: str, side: int | None, unknowns: int, local: float
+) -> float:
+    """Seconds in double precision, where one rank alone takes `local`."""
     if side is None:
-        return links.all_reduce(gpus, 8 * unknowns + SUMS_BYTES)
-    exchanges = 1 if method == "minres" else 2
-    return 2 * links.all_reduce(gpus, SUMS_BYTES) + exchanges * links.halo(gpus, 8 * side**2)
+        return local + links.all_reduce(gpus, 8 * unknowns + SUMS_BYTES)
+    sums = 2 * links.all_reduce(gpus, SUMS_BYTES)
+    if method == "minres":  # its halo travels during the product, which is half of its work
+        return local + sums + links.halo(gpus, side**2, hidden=local / 2)
+    return local + sums + 2 * links.halo(gpus, side**2)
 
 
 def _row(harness: Harness, problem: Problem, links: Links) -> list[str]:
@@ -73,10 +85,7 @@ def _row(harness: Harness, problem: Problem, links: Links) -> list[str]:
         with harness.solver(problem, **options) as solver:
             seconds.append(timing.pace(fixed(solver, b), harness.settings.seconds).seconds)
     plain, local = seconds
-    # A rank with a halo also reads that part of each product, which one alone does not.
-    added = 0 if side is None else 8 * (len(b) + unknowns * (problem.method != "minres"))
-    joined = local + added / harness.record["machine"].get("bandwidth", math.inf)
-    times = (joined + communication(links, gpus, problem.method, side, unknowns) for gpus in GPUS)
+    times = (iteration(links, gpus, problem.method, side, unknowns, local) for gpus in GPUS)
     cost = judged(local / plain, targets.ONE_RANK_OVER_PLAIN if harness.on_gpu else None)
     return [problem.name, us(plain), us(local), cost, *(f"{plain / time:.0%}" for time in times)]
 
@@ -84,9 +93,8 @@ def _row(harness: Harness, problem: Problem, links: Links) -> list[str]:
 def predict(arguments: argparse.Namespace) -> int:
     settings = Settings(device=arguments.device, peers=())
     harness = Harness(settings, new_record(settings))
-    links = Links(
-        arguments.node, 1e-6 * arguments.latency, 1e9 * arguments.inside, 1e9 * arguments.outside
-    )
+    speeds = 1e9 * arguments.inside, 1e9 * arguments.outside
+    links = Links(arguments.node, 1e-6 * arguments.latency, *speeds, 1e-9 * arguments.handling)
     rows = [_row(harness, harness.load(name), links) for name in arguments.problems or PROBLEMS]
     print(tables.heading(harness.record))
     print("Measured µs an iteration; then the modelled efficiency, by the number of devices")

@@ -274,8 +274,13 @@ def test_the_model_of_links():
     links = scale.Links(node=8, latency=1, inside=100, outside=10)
     assert links.all_reduce(2, 1000) == pytest.approx(2 + 1000 / 100)
     assert links.all_reduce(16, 800) == pytest.approx(8 + 2 * 700 / 100 + 100 / 10)
-    assert links.halo(8, 100) == pytest.approx(1 + 3)
-    assert links.halo(64, 100) == pytest.approx(1 + 3 + 30)
+    assert links.halo(8, 100) == pytest.approx(1 + 24)
+    assert links.halo(64, 100) == pytest.approx(1 + 24 + 240)
+
+    links, sums = links._replace(handling=2), 2 * (2 + 32 / 100)
+    assert scale.iteration(links, 2, "lsmr", 10, 1000, 6) == pytest.approx(6 + sums + 2 * 209)
+    assert scale.iteration(links, 2, "minres", 10, 1000, 6) == pytest.approx(6 + sums + 206)
+    assert scale.iteration(links, 2, "minres", 10, 1000, 60) == pytest.approx(60 + sums + 200)
 
 
 def test_the_commands_for_ranks():
