@@ -25,6 +25,15 @@ static void insist(bool holds, const char *otherwise)
     abort();
 }
 
+/* A rank holds the lock while it is at the hub. In the short form it holds it for life, so that
+ * the ranks take turns: racecheck loses track of kernels that several threads launch at once. */
+enum span { AT_THE_HUB, FOR_LIFE };
+
+static int apply_to_lock(int (*action)(pthread_mutex_t *), enum span span)
+{
+    return span == (harness.quick ? FOR_LIFE : AT_THE_HUB) ? action(&lock) : 0;
+}
+
 static void await_change(void)
 {
     const struct timespec deadline = {time(NULL) + PATIENCE, 0};
@@ -53,7 +62,7 @@ static int all_reduce(void *user, void *stream, krylith_memory memory, void *val
     (void)stream;
     rank->sums += combine == KRYLITH_SUM_OF_DOUBLES;
     rank->summed_bytes += (combine == KRYLITH_SUM_OF_DOUBLES) * count * (int64_t)sizeof(double);
-    pthread_mutex_lock(&lock);
+    apply_to_lock(pthread_mutex_lock, AT_THE_HUB);
     insist(memory == KRYLITH_HOST &&
                (!hub.present || (hub.count == count && hub.combine == combine)),
            "their all-reduces differ");
@@ -69,7 +78,7 @@ static int all_reduce(void *user, void *stream, krylith_memory memory, void *val
     }
     while (hub.round == round)
         await_change();
-    return pthread_mutex_unlock(&lock);
+    return apply_to_lock(pthread_mutex_unlock, AT_THE_HUB);
 }
 
 static int exchange(void *user, void *stream, krylith_memory memory, const krylith_message *sends,
@@ -79,7 +88,7 @@ static int exchange(void *user, void *stream, krylith_memory memory, const kryli
     const int self = rank->communicator.rank;
     (void)stream;
     rank->exchanges++;
-    pthread_mutex_lock(&lock);
+    apply_to_lock(pthread_mutex_lock, AT_THE_HUB);
     for (const krylith_message *m = sends; m < sends + send_count; m++) {
         insist(memory == KRYLITH_HOST && m->bytes > 0 && m->rank != self, "a message is needless");
         hub.posted[self][m->rank] = m;
@@ -97,7 +106,7 @@ static int exchange(void *user, void *stream, krylith_memory memory, const kryli
     for (const krylith_message *m = sends; m < sends + send_count; m++)
         while (hub.posted[self][m->rank])
             await_change();
-    return pthread_mutex_unlock(&lock);
+    return apply_to_lock(pthread_mutex_unlock, AT_THE_HUB);
 }
 
 static const scalar *rows_of_block(const scalar *block, int rows, int columns, int first, int count)
@@ -169,6 +178,7 @@ static void *live(void *self)
     krylith_context_info info = {.size = sizeof info};
     rank->options.communicator = &rank->communicator;
     rank->options.threads = 1;
+    apply_to_lock(pthread_mutex_lock, FOR_LIFE);
     krylith_status status = krylith_context_create(&rank->options, &context, &rank->error);
     status = status ? status : krylith_matrix_create(context, &rank->desc, &matrix);
     status = status ? status : krylith_solver_create(matrix, rank->task.method, NULL, &solver);
@@ -185,6 +195,7 @@ static void *live(void *self)
     krylith_solver_destroy(solver);
     krylith_matrix_destroy(matrix);
     krylith_context_destroy(context);
+    apply_to_lock(pthread_mutex_unlock, FOR_LIFE);
     return NULL;
 }
 
