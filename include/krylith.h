@@ -19,7 +19,7 @@
 #include <stdint.h>
 
 #define KRYLITH_VERSION_MAJOR 0
-#define KRYLITH_VERSION_MINOR 1
+#define KRYLITH_VERSION_MINOR 2
 #define KRYLITH_VERSION_PATCH 0
 
 #if defined(__GNUC__)
